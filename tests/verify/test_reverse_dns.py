@@ -141,6 +141,12 @@ async def test_forged_claims_cannot_fill_the_librarys_own_cache(dns, resolver, m
     assert resolver.questions.count(("9.113.0.203.in-addr.arpa", "PTR")) == 2
 
 
+async def test_a_look_up_that_outlives_its_resolver_still_counts(dns, monkeypatch):
+    monkeypatch.setattr("crawlfence.verify.reverse_dns.CHECKS_PER_RESOLVER", 3)
+    found = await asyncio.gather(*(outcome(dns, f"203.0.{block}.1") for block in range(5)))
+    assert found == ["not_found"] * 5
+
+
 async def test_against_dnsmasq():
     port = free_port()
     command = [

@@ -112,6 +112,8 @@ class ReverseDns:
         self._in_flight: Counter[object] = Counter()
         self._tasks = SharedTasks()
         self._checks = 0
+        self._recoveries = 0
+        """How often the resolver has come back after it was cut off."""
         self._proven_at = -math.inf
         self._canaries_failed_at = -math.inf
 
@@ -163,11 +165,12 @@ class ReverseDns:
         if self._checks % CHECKS_PER_RESOLVER == 0:
             self._retire_resolver()
         resolver = self._resolver = self._resolver or self._new_resolver()
+        recoveries = self._recoveries
         result = await self._look_up(resolver, address, masks)
         if result.outcome == "found":
             self._note_proof()
             self._vendor_networks[network_of(address), masks] = None
-        elif result.outcome == "not_found" and not await self._is_proven(resolver):
+        elif result.outcome == "not_found" and not await self._is_proven(recoveries):
             result = _UNPROVEN
         self._count(Metric.DNS_LOOKUPS, result.outcome)
         cache = self._confirmed if result.outcome == "found" else self._unconfirmed
@@ -175,13 +178,13 @@ class ReverseDns:
         check = cache[address, masks] = _Check(masks, result, expires_at)
         return check
 
-    async def _is_proven(self, resolver: aiodns.DNSResolver) -> bool:
-        """Whether a "no" from this resolver can be believed."""
+    async def _is_proven(self, recoveries: int) -> bool:
+        """Whether a "no" can be believed, from a look-up that began after so many recoveries."""
         now = self._clock()
         just_failed = now - self._canaries_failed_at < _KEEP_SECONDS["failed"]
         if now - self._proven_at > PROOF_LASTS and not just_failed:
             await asyncio.wait([self._tasks.start("canaries", self._ask_canaries)])
-        return self._clock() - self._proven_at <= PROOF_LASTS and resolver is self._resolver
+        return self._clock() - self._proven_at <= PROOF_LASTS and recoveries == self._recoveries
 
     async def _ask_canaries(self) -> None:
         # A new resolver, since c-ares would answer from its own cache.
@@ -210,6 +213,7 @@ class ReverseDns:
         self._proven_at = self._clock()
         if self._canaries_failed_at != -math.inf:
             # c-ares may have cached a wrong "no" while the resolver was cut off.
+            self._recoveries += 1
             self._retire_resolver()
         self._canaries_failed_at = -math.inf
 

@@ -1,9 +1,11 @@
 """What every serving process sets up for itself."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
+import platform
 import sys
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -14,9 +16,12 @@ import uvloop
 from crawlfence.runtime.sockets import allow_many_files
 from crawlfence.telemetry.output import LineWriter, MessageHandler
 
+_M_ARENA_MAX = -8
+
 
 def run_process(main: Coroutine[Any, Any, None]) -> None:
     allow_many_files()
+    _share_one_heap()
     # Reloads, feeds and scrapes run in threads, and a request should not wait 5 ms for its turn.
     sys.setswitchinterval(0.0002)
     messages = LineWriter(2)
@@ -30,6 +35,12 @@ def run_process(main: Coroutine[Any, Any, None]) -> None:
             runner.run(main)
     finally:
         messages.close()
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, and each heap keeps what its largest job has freed."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _lower_priority() -> None:

@@ -15,6 +15,7 @@ from multidict import istr
 from crawlfence.core.actions import ALLOW, Action, RuleAction
 from crawlfence.core.bots.bot import Bot
 from crawlfence.core.budgets import account_of, group_of, limits_for
+from crawlfence.core.credentials import Pass
 from crawlfence.core.decision import Decision
 from crawlfence.core.enforcement import apply_group
 from crawlfence.core.evidence import NO_CLAIM, Evidence
@@ -31,6 +32,7 @@ from crawlfence.core.rules.visit import Visit
 from crawlfence.core.traps import Traps, is_spared, was_led_there
 from crawlfence.limits.store import Store
 from crawlfence.shield.memory import ShieldMemory
+from crawlfence.shield.pass_budget import accept_pass, settle_asset
 from crawlfence.shield.triage import (
     Facts,
     Standing,
@@ -193,6 +195,11 @@ class Engine:
         )
         return self._triage.standing(request, decision, facts, spend, exceeds_share)
 
+    def settle_asset(self, site: Site, held: Pass, response_head: bytes) -> None:
+        """Call it when a request that was `paid_for_asset` has been to the origin."""
+        assert site.shield is not None
+        settle_asset(self.store, site.shield.pass_budget, held, response_head)
+
     @cached_property
     def _triage(self) -> Triage:
         return Triage(self.store, self.shield_memory)
@@ -264,7 +271,9 @@ class Engine:
         assert shield is not None
         decision.needs_pass = not is_verified_search(decision)
         if decision.needs_pass:
-            decision.accepted_pass = self._triage.accept_pass(shield, case.request, case.spend)
+            decision.accepted_pass = accept_pass(
+                self.store, shield.pass_budget, case.request, case.spend
+            )
             if decision.accepted_pass is None and can_be_challenged(case.request, decision):
                 decision.set(Action.CHALLENGE, "challenge")
 

@@ -166,6 +166,28 @@ def test_the_origin_sees_none_of_our_cookies(start, site):
     assert site.requests_for("/")[-1].headers.get_all("Cookie") == ["a=1; id=7; b=2"]
 
 
+@pytest.mark.parametrize(
+    ("status", "headers", "is_page"),
+    [
+        (200, HTML, True),
+        (200, HTML | {"Age": "0", "Accept-Ranges": "bytes"}, True),
+        (200, {"Content-Type": "text/plain"}, True),
+        (404, HTML, True),
+        (200, {"Content-Type": "text/css"}, False),
+        (200, {"Content-Type": "application/x-javascript"}, False),
+        (304, {}, False),
+    ],
+)
+def test_the_response_says_whether_a_pass_pays_for_a_page(start, site, status, headers, is_page):
+    site.pages["/diff/x.css"] = (status, "", headers)
+    fence = start({"rules": [ALWAYS]}, pass_budget="3/day")
+    cookies = earn_pass(fence)
+    statuses = [load(fence, "/diff/x.css", cookies).status for _ in range(8)]
+    # The one beyond the budget could have been an asset of the last page.
+    assert statuses == ([status] * 4 + [429] * 4 if is_page else [status] * 8)
+    assert (load(fence, "/", cookies).status == 429) == is_page
+
+
 def test_a_healthy_origin_takes_200_at_once(start, site):
     fence = start()
     # The pause is the page's cost.

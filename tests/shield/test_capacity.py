@@ -33,13 +33,13 @@ def add_audience(world, end=40):
     world.stream(2, 0, end, lambda: ask("newcomer", Rank.NEW_PAGE, 0.02, then=Rank.SOLVED))
 
 
-def besieged(origin, fleet, seed, spread=0.02, **options):
+def besieged(origin, fleet, seed, spread=0.02, path="/diff", **options):
     kind, size, cost = ORIGINS[origin]
     world = World(kind, size, seed, **options)
     add_audience(world)
 
     def ask():
-        world.ask("flood", cost=varied(world, cost, spread), path="/diff", **FLEETS[fleet])
+        world.ask("flood", cost=varied(world, cost, spread), path=path, **FLEETS[fleet])
 
     world.stream(10 * size / cost, FLOOD_BEGINS, FLOOD_ENDS, ask)
     return world
@@ -67,20 +67,23 @@ def test_costly_pages_may_vary_widely(seed):
     assert_people_are_served(besieged("four workers", "obeys Refresh", seed, spread=0.7), p95=1)
 
 
-@seeds
-def test_the_limit_falls_even_if_the_origin_puts_cheap_requests_first(seed):
+def one_core_that_puts_cheap_requests_first(seed, rate, cost):
     world = World(Cores, 1, seed)
     world.stream(8, 0, 25, lambda: world.ask("known", Rank.KNOWN, 0.004, idle=True))
-    world.stream(100, 5, 25, lambda: world.ask("flood", Rank.SPARE_PAGE, 0.1, "/diff"))
+    world.stream(rate, 5, 25, lambda: world.ask("flood", Rank.SPARE_PAGE, cost, "/diff"))
+    return world
+
+
+@seeds
+def test_the_limit_falls_even_if_the_origin_puts_cheap_requests_first(seed):
+    world = one_core_that_puts_cheap_requests_first(seed, rate=100, cost=0.1)
     world.run(13)
     assert world.schedulers[0].capacity.limit <= 5
 
 
 @seeds
 def test_known_visitors_do_not_wait_for_a_cut_to_take_effect(seed):
-    world = World(Cores, 1, seed)
-    world.stream(8, 0, 25, lambda: world.ask("known", Rank.KNOWN, 0.004, idle=True))
-    world.stream(30, 5, 25, lambda: world.ask("flood", Rank.SPARE_PAGE, 0.35, "/diff"))
+    world = one_core_that_puts_cheap_requests_first(seed, rate=30, cost=0.35)
     world.run(40)
     assert world.times("known")[-1] < 0.5
 
@@ -90,6 +93,15 @@ def test_quick_assets_do_not_hide_an_overload(seed):
     world = besieged("four workers", "copied headers", seed)
     world.stream(200, 0, 30, lambda: world.ask("asset", Rank.KNOWN, 0.002, "/a.css", idle=True))
     assert_people_are_served(world, p95=0.5)
+
+
+@seeds
+@pytest.mark.parametrize("origin", ["four workers", "slow pages"])
+def test_a_flood_gains_nothing_by_looking_like_assets(origin, seed):
+    plain, disguised = (besieged(origin, "a tool", seed, path=path) for path in ("/d", "/d/x.css"))
+    for world in (plain, disguised):
+        world.run(50)
+    assert disguised.visits == plain.visits
 
 
 @seeds

@@ -10,7 +10,7 @@ from crawlfence.core.decision import Decision
 from crawlfence.core.lanes import Rank
 from crawlfence.core.request import Request
 from crawlfence.shield.scheduler import MAX_WAIT, TICK, Scheduler
-from crawlfence.shield.shares import MAX_PAGES_AT_ONCE
+from crawlfence.shield.shares import FIRST_REQUESTS, MAX_OPEN_REQUESTS
 from crawlfence.shield.turn import ENDED, PARKED, REFUSED, RUNNING, WAITING, Turn
 from tests.shield.simulation import HTML, Workers, World
 
@@ -125,14 +125,17 @@ def test_workers_divide_a_fixed_capacity(capacity, workers, each):
     assert Line(capacity, workers).scheduler.capacity.limit == each
 
 
-def test_a_share_is_a_few_pages_at_once_or_many_assets():
+@pytest.mark.parametrize("path", ["/diff", "/diff/x.css"])
+def test_further_requests_wait_for_other_known_visitors_whatever_their_url(path):
     line = Line()
-    for _ in range(1 + MAX_PAGES_AT_ONCE):
-        line.join(Rank.KNOWN, "greedy")
-    for _ in range(40):
-        line.join(Rank.KNOWN, "browser", "/style.css")
-    exceeded = [line.scheduler.shares.is_exceeded(who, 0) for who in ("greedy", "browser")]
-    assert exceeded == [True, False]
+    line.join(Rank.NEW)
+    eager = [line.join(Rank.KNOWN, "eager", path) for _ in range(MAX_OPEN_REQUESTS - 1)]
+    assert not line.scheduler.shares.is_exceeded("eager", 0)
+    eager.append(line.join(Rank.KNOWN, "eager", path))
+    assert line.scheduler.shares.is_exceeded("eager", 0)
+    stranger, other = line.join(Rank.SOLVED), line.join(Rank.KNOWN, "other")
+    order = [*eager[:FIRST_REQUESTS], other, *eager[FIRST_REQUESTS:], stranger]
+    assert [line.serve_one() for _ in order] == order
 
 
 def test_a_known_visitor_that_floods_does_not_hold_up_the_others():

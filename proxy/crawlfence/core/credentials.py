@@ -21,6 +21,8 @@ class Credentials(NamedTuple):
     """The token of a pass whose waiting time is not over."""
     first_referer: str | None = None
     """The Referer of the request that was challenged. A refresh replaces it."""
+    paid_for_asset: Pass | None = None
+    """The pass that was charged only for an asset. The response may show that it was a page."""
 
 
 NO_CREDENTIALS = Credentials()

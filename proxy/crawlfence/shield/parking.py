@@ -4,10 +4,10 @@ A long poll looks like a very costly request. It shows itself when the origin an
 requests at its usual speed, which a busy origin cannot do.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from crawlfence.shield.responses import is_html
 from crawlfence.shield.responsiveness import Responsiveness
 from crawlfence.shield.turn import Turn
 
@@ -19,8 +19,6 @@ ANY_AFTER = 30.0
 _SOONEST = 0.05
 MAX_KINDS = 64
 REMEMBER_FOR = 600.0
-
-_is_html = re.compile(rb"(?i)\r\ncontent-type: *text/html").search
 
 
 class Parking:
@@ -81,11 +79,7 @@ class Parking:
 
     def note_answers(self, turns: Iterable[Turn], now: float) -> None:
         for turn in turns:
-            if (
-                turn.seconds >= POLL_AFTER
-                and turn.may_be_long_poll
-                and _is_html(turn.response_head)
-            ):
+            if turn.seconds >= POLL_AFTER and turn.may_be_long_poll and is_html(turn.response_head):
                 # It was a costly page.
                 self._remember(turn.kind, -1, now)
 

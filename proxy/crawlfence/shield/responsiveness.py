@@ -4,20 +4,16 @@ A prompt answer shows that it has a free worker, however many other requests are
 """
 
 import math
-import re
 from collections import deque
 from collections.abc import Iterable
 from statistics import median_low
 
 from crawlfence.core.browsers import is_asset
+from crawlfence.shield.responses import is_static
 from crawlfence.shield.turn import Turn
 
 _ANSWERS_TO_LEARN = 5
 _STEP = 1.15
-# These come from a file or a cache, so they say nothing about the origin's workers.
-_is_static = re.compile(
-    rb"(?i)\r\n(?:age:|accept-ranges:|content-type: *(?:image/|font/|text/css|\w+/javascript))"
-).search
 
 
 class Responsiveness:
@@ -51,11 +47,14 @@ class Responsiveness:
     def note_answers(self, turns: Iterable[Turn], is_calm: bool) -> None:
         for turn in turns:
             head = turn.response_head
-            if not head or turn.was_parked or _is_static(head) or is_asset(turn.request):
+            is_prompt = turn.seconds <= 2 * self._normal + 0.02
+            # A file needs no worker, and nor does the error for a missing one.
+            needed_no_worker = is_static(head) or (is_prompt and is_asset(turn.request))
+            if not head or turn.was_parked or needed_no_worker:
                 continue
             self._latest.append(turn)
             self.answered_at, self.last_seconds = turn.since + turn.seconds, turn.seconds
-            if turn.seconds <= 2 * self._normal + 0.02:
+            if is_prompt:
                 self.prompt_began_at = max(self.prompt_began_at, turn.since)
             if is_calm:
                 self._learn(turn.seconds)

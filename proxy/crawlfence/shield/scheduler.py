@@ -10,12 +10,12 @@ These always hold:
 import math
 from collections import Counter, deque
 
-from crawlfence.core.lanes import RANKS, Rank
+from crawlfence.core.lanes import RANKS, Lane, Rank
 from crawlfence.shield.capacity import CALM_AFTER, AdaptiveCapacity, FixedCapacity
 from crawlfence.shield.parking import Parking
 from crawlfence.shield.queue import LaneQueue
 from crawlfence.shield.responsiveness import Responsiveness
-from crawlfence.shield.shares import Shares
+from crawlfence.shield.shares import FIRST_REQUESTS, Shares
 from crawlfence.shield.turn import ENDED, PARKED, REFUSED, RUNNING, WAITING, Turn
 
 TICK = 0.05
@@ -51,8 +51,8 @@ class Scheduler:
         self._waiter: Turn | None = None
         self._answers: list[Turn] = []
         self._other_kinds: deque[Turn] = deque(maxlen=64)
-        self._running_of: Counter[Rank | None] = Counter()
-        """By rank. The count for None means nothing."""
+        self._running_in: Counter[Lane] = Counter()
+        """The running turns that have a rank."""
         self._waited_at = self._backed_up_at = self._heard_at = -math.inf
 
     @property
@@ -71,8 +71,8 @@ class Scheduler:
     def enter(self, turn: Turn, now: float) -> None:
         """Takes a turn that has a rank. It then runs, waits or is refused."""
         turn.stage = WAITING
-        if turn.holder is not None:
-            self.shares.open(turn)
+        if turn.holder is not None and self.shares.open(turn.holder) > FIRST_REQUESTS:
+            turn.rank = Rank.KNOWN_FURTHER
         self.queue.add(turn)
         oldest = None if self.capacity.is_suspect else next(iter(self.running), None)
         if oldest is not None and oldest.kind != turn.kind:
@@ -106,9 +106,7 @@ class Scheduler:
             return
         turn.stage = ENDED
         if stage is RUNNING:
-            del self.running[turn]
-            if turn.rank is not None:
-                self._release(turn, now)
+            self._release(turn, now)
         elif stage is PARKED:
             self._parking.remove(turn)
         else:
@@ -173,20 +171,20 @@ class Scheduler:
     def _fill(self, now: float) -> None:
         queue, limit = self.queue, self.capacity.limit
         while queue.size and len(self.running) < limit:
-            search_has_its_share = self._running_of[Rank.SEARCH] >= max(limit // 4, min(limit, 2))
+            search_has_its_share = self._running_in[Lane.SEARCH] >= max(limit // 4, min(limit, 2))
             self._admit(queue.choose(search_has_its_share, self.is_overloaded), now)
-        while queue.size and len(self.running) < limit + self.capacity.headroom:
-            turn = queue.oldest(Rank.KNOWN) or self._next_of_other_kind()
-            if turn is None:
-                break
-            self._admit(turn, now)
-        # After a cut, more are running than the limit allows. Known visitors keep their room.
-        while self._running_of[Rank.KNOWN] < self.capacity.headroom:
-            turn = queue.oldest(Rank.KNOWN)
-            if turn is None:
-                break
+        while queue.size and (turn := self._next_for_headroom()):
             self._admit(turn, now)
         self.room = 0 if queue.size or self.is_overloaded else limit
+
+    def _next_for_headroom(self) -> Turn | None:
+        queue, headroom = self.queue, self.capacity.headroom
+        has_room = len(self.running) < self.capacity.limit + headroom
+        # After a cut, more are running than the limit allows. Known visitors keep their room.
+        if not has_room and self._running_in[Lane.KNOWN] >= headroom:
+            return None
+        known = queue.oldest(Rank.KNOWN) or queue.oldest(Rank.KNOWN_FURTHER)
+        return known or (self._next_of_other_kind() if has_room else None)
 
     def _next_of_other_kind(self) -> Turn | None:
         while self._other_kinds:
@@ -204,10 +202,10 @@ class Scheduler:
     def _run(self, turn: Turn, now: float) -> None:
         turn.stage, turn.since = RUNNING, now
         self.running[turn] = None
-        self._running_of[turn.rank] += 1
+        if turn.rank is not None:
+            self._running_in[turn.rank.lane] += 1
 
     def _park(self, turn: Turn, now: float) -> None:
-        del self.running[turn]
         turn.stage, turn.was_parked = PARKED, True
         self._parking.add(turn, now)
         self._release(turn, now)
@@ -222,8 +220,10 @@ class Scheduler:
             turn.notify()
 
     def _release(self, turn: Turn, now: float) -> None:
-        self._running_of[turn.rank] -= 1
-        self._close_share(turn, now)
+        del self.running[turn]
+        if turn.rank is not None:
+            self._running_in[turn.rank.lane] -= 1
+            self._close_share(turn, now)
 
     def _close_share(self, turn: Turn, now: float) -> None:
         if turn.holder is not None:

@@ -5,20 +5,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from crawlfence.core.actions import RuleAction
-from crawlfence.core.browsers import claims_to_be_browser, is_asset, is_page_load
-from crawlfence.core.credentials import Pass
+from crawlfence.core.browsers import claims_to_be_browser, is_page_load
 from crawlfence.core.decision import Decision
 from crawlfence.core.lanes import Priority, Rank
 from crawlfence.core.networks import Address, is_ipv4, network_of
-from crawlfence.core.pacing import Account
 from crawlfence.core.policy import ShieldPolicy
 from crawlfence.core.request import Request, is_exempt
 from crawlfence.limits.store import Store
 from crawlfence.shield.memory import ShieldMemory
+from crawlfence.shield.pass_budget import accept_pass
 
 MAX_CHALLENGED_TARGET = 4096
 """The challenge's link repeats the query, and a front proxy must be able to carry that."""
-_ASSETS_PER_PAGE = 20
 
 
 class Standing(NamedTuple):
@@ -42,18 +40,6 @@ class Triage:
 
     store: Store
     memory: ShieldMemory
-
-    def accept_pass(self, shield: ShieldPolicy, request: Request, spend: bool) -> Pass | None:
-        """The best pass of the request that is within its budget."""
-        for each in request.credentials.passes:
-            limit = shield.pass_budget.limit("pages")
-            if is_asset(request):
-                interval, burst = limit.interval / _ASSETS_PER_PAGE, limit.burst * _ASSETS_PER_PAGE
-                limit = limit._replace(name=f"assets@{interval:g}", interval=interval, burst=burst)
-            budget = Account(f"pass|{each.identity}", "pass"), limit
-            if self.store.charge_at_once([budget], 0, spend).admitted:
-                return each
-        return None
 
     def standing(
         self,
@@ -96,7 +82,7 @@ class Triage:
         is_regular = address is not None and self.memory.is_known(decision.site, address)
         if login or is_regular or priority_of(decision) == "high":
             return Standing(Rank.KNOWN, login or (address and _owner_of(address)))
-        held = decision.accepted_pass or self.accept_pass(shield, request, spend)
+        held = decision.accepted_pass or accept_pass(self.store, shield.pass_budget, request, spend)
         if held is None:
             return None
         if held.age >= shield.known_after:

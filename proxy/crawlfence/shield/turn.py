@@ -6,7 +6,7 @@ from functools import cached_property
 
 from crawlfence.core.browsers import is_page_load
 from crawlfence.core.decision import Decision
-from crawlfence.core.lanes import Rank
+from crawlfence.core.lanes import Lane, Rank
 from crawlfence.core.request import Request
 
 _MAX_KIND_LENGTH = 32
@@ -52,7 +52,7 @@ class Turn:
 
     @property
     def is_known(self) -> bool:
-        return self.rank is Rank.KNOWN or self.rank is Rank.SEARCH
+        return self.rank is not None and self.rank.lane in (Lane.KNOWN, Lane.SEARCH)
 
     @cached_property
     def kind(self) -> str:

@@ -22,7 +22,17 @@ _AUTHORIZATION = istr("Authorization")
 class Exchange:
     """`run` raises OriginError or BadRequestError. `status` then tells if a response had begun."""
 
-    __slots__ = ("amend", "client", "guard", "origin_seconds", "size", "status", "turn", "upload")
+    __slots__ = (
+        "amend",
+        "client",
+        "guard",
+        "origin_seconds",
+        "response_head",
+        "size",
+        "status",
+        "turn",
+        "upload",
+    )
     turn: Turn
     """Set together with `guard`."""
 
@@ -30,6 +40,7 @@ class Exchange:
         self.client = client
         self.status = self.size = 0
         self.origin_seconds = 0.0
+        self.response_head = b""
         self.upload: Upload | None = None
         self.guard: Guard | None = None
         self.amend: Callable[[bytes], bytes] | None = None
@@ -61,18 +72,18 @@ class Exchange:
                     origin.send([head], method == "HEAD")
                 else:
                     raise error
-            self.origin_seconds = monotonic() - started
+            self.origin_seconds, self.response_head = monotonic() - started, origin.head.text
             if self.guard is not None:
-                self.guard.note_answer(self.turn, origin.status, origin.head.text)
+                self.guard.note_answer(self.turn, origin.status, self.response_head)
             if self.amend is not None:
-                added += self.amend(origin.head.text)
+                added += self.amend(self.response_head)
 
             if origin.has_length:
                 (last_lines, stays_open), chunk = client.ending(), False
             else:
                 last_lines, stays_open, chunk = self._frame_unsized(origin, upgrading)
             outbox = client.listener.outbox
-            self.status, pending = origin.status, [origin.head.text, added, last_lines]
+            self.status, pending = origin.status, [self.response_head, added, last_lines]
             while True:
                 body, size = origin.take_body()
                 self.size += size

@@ -96,6 +96,8 @@ class Proxy:
             if exchange.guard is not None and exchange.turn.stage is not ENDED:
                 exchange.guard.end(exchange.turn)
                 decision = exchange.turn.decision
+            if (held := request.credentials.paid_for_asset) and exchange.origin_seconds:
+                snapshot.engine.settle_asset(decision.site, held, exchange.response_head)
             client.listener.batch.call_soon(
                 self._recorder.record,
                 snapshot.config.settings.log,

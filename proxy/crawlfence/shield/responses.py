@@ -1,0 +1,15 @@
+"""What the head of the origin's response says about the work behind it."""
+
+import re
+
+_NOT_MODIFIED = rb"\AHTTP/1\.1 304"
+_ASSET_TYPE = rb"\r\ncontent-type: *(?:image/|font/|text/css|\w+/(?:x-)?javascript)"
+_FILE_OR_CACHE = rb"\r\n(?:age|accept-ranges):"
+
+is_html = re.compile(rb"(?i)\r\ncontent-type: *text/html").search
+
+gives_asset = re.compile(rb"(?i)%b|%b" % (_ASSET_TYPE, _NOT_MODIFIED)).search
+"""Whether it is a style sheet, script, font or image, or confirms the client's own copy."""
+
+is_static = re.compile(rb"(?i)%b|%b" % (_ASSET_TYPE, _FILE_OR_CACHE)).search
+"""Whether it probably comes from a file or a cache."""

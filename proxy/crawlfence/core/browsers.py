@@ -1,8 +1,9 @@
 """What a request's headers say about a browser. Anyone can copy them, so they prove nothing."""
 
 import re
-from collections.abc import Iterator
 from typing import Literal
+
+from multidict import istr
 
 from crawlfence.core.pacing import is_page_part
 from crawlfence.core.request import Request
@@ -13,8 +14,13 @@ _names_a_browser = re.compile(r"Mozilla/|Opera/|Lynx/|w3m/|E?Links[ /]|NetSurf/|
 _MODERN_BROWSER = re.compile(r"(Chrome|Firefox|Version)/(\d{1,4})")
 # The first whole versions that send Sec-Fetch-Mode. Safari's is after `Version/`.
 _SENDS_FETCH_METADATA = {"Chrome": 76, "Firefox": 90, "Version": 17}
-_PAGE_DESTINATIONS = ("document", "iframe", "frame")
-_PREFETCH_HEADERS = ("sec-purpose", "purpose", "x-purpose", "x-moz")
+_PAGE_DESTINATIONS = ("document", "iframe", "frame", "empty")
+"""A service worker that passes a page load on changes its destination to `empty`."""
+# An istr is looked up without folding its case again.
+_FETCH_MODE, _FETCH_DESTINATION = istr("sec-fetch-mode"), istr("sec-fetch-dest")
+_ACCEPT, _ACCEPT_LANGUAGE = istr("accept"), istr("accept-language")
+_PREFETCH_HEADERS = tuple(map(istr, ("sec-purpose", "purpose", "x-purpose", "x-moz")))
+_NOT_ON_PAGE_LOADS = (istr("range"), istr("upgrade"), *_PREFETCH_HEADERS)
 
 
 def claims_to_be_browser(request: Request) -> bool:
@@ -28,24 +34,24 @@ def is_prefetch(request: Request) -> bool:
 def is_page_load(request: Request) -> bool:
     """Whether the response will be shown as a page: not an asset, a `fetch` or a WebSocket."""
     headers = request.headers
-    if request.method != "GET" or "range" in headers or "upgrade" in headers:
+    if request.method != "GET":
         return False
-    if is_prefetch(request):
-        return False
-    if mode := headers.get("sec-fetch-mode"):
-        destination = headers.get("sec-fetch-dest", "document")
-        # A service worker that passes a page load on changes its destination.
-        return mode == "navigate" and destination in (*_PAGE_DESTINATIONS, "empty")
-    if hides_its_headers(request):
-        return not is_asset(request)
-    # Android's embedded browsers put their app's name in this header, on page loads too.
-    is_script = headers.get("x-requested-with", "").lower() == "xmlhttprequest"
-    return headers.get("accept", "").startswith("text/html") and not is_script
+    if mode := headers.get(_FETCH_MODE):
+        is_page = (
+            mode == "navigate" and headers.get(_FETCH_DESTINATION, "document") in _PAGE_DESTINATIONS
+        )
+    elif hides_its_headers(request):
+        is_page = not is_asset(request)
+    else:
+        # Android's embedded browsers put their app's name in this header, on page loads too.
+        is_script = headers.get("x-requested-with", "").lower() == "xmlhttprequest"
+        is_page = headers.get(_ACCEPT, "").startswith("text/html") and not is_script
+    return is_page and not any(map(headers.__contains__, _NOT_ON_PAGE_LOADS))
 
 
 def hides_its_headers(request: Request) -> bool:
     """Whether it comes from a log or a report that leaves a browser's usual headers out."""
-    return "accept" not in request.headers and (request.is_made_up or not request.shows("accept"))
+    return _ACCEPT not in request.headers and (request.is_made_up or not request.shows("accept"))
 
 
 def is_asset(request: Request) -> bool:
@@ -53,18 +59,17 @@ def is_asset(request: Request) -> bool:
     return is_page_part(request, request.target, for_search=True)
 
 
-def contradictions(request: Request) -> Iterator[tuple[Contradiction, bool]]:
+def contradictions(request: Request) -> dict[Contradiction, bool]:
     """Each test that applies to a request with a browser's name, and whether it fails."""
     headers = request.headers
-    has_metadata = "sec-fetch-mode" in headers
-    if not is_page_load(request):
-        yield "library_headers", not (has_metadata or "accept-language" in headers)
-        return
-    yield "library_headers", False
+    has_metadata = _FETCH_MODE in headers
+    is_bare = not (has_metadata or _ACCEPT_LANGUAGE in headers)
+    found: dict[Contradiction, bool] = {"library_headers": is_bare and not is_page_load(request)}
     # Browsers send no `Sec-` headers over plain HTTP.
-    if request.scheme == "https":
+    if request.scheme == "https" and is_page_load(request):
         versions = dict(_MODERN_BROWSER.findall(request.user_agent))
         if any(int(number) >= _SENDS_FETCH_METADATA[name] for name, number in versions.items()):
-            yield "no_fetch_metadata", not has_metadata
+            found["no_fetch_metadata"] = not has_metadata
         if versions and "Chrome" not in versions:
-            yield "foreign_client_hints", "sec-ch-ua" in headers
+            found["foreign_client_hints"] = "sec-ch-ua" in headers
+    return found

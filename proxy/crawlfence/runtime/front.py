@@ -92,7 +92,7 @@ class LocalFront:
         self._guards.update()
 
     async def collect(self) -> None:
-        self._guards.count_admitted()
+        self._guards.catch_up()
         dropped, self._log.dropped = self._log.dropped, 0
         self._services.tally.events[Metric.LOG_LINES_DROPPED,] += dropped
 

@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Hashable
+from functools import lru_cache
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
@@ -20,6 +21,8 @@ TRIES_KEPT_FOR = 30.0
 MAX_TRIES_KEPT = 100_000
 _MAX_REFRESH_URL = 1024
 """All the headers must fit in the 4 kB that nginx has for them by default."""
+_ATTRIBUTES = "; Path=/; SameSite=Lax; Max-Age="
+_ATTRIBUTES_OVER_TLS = "; Path=/; SameSite=Lax; Secure; Max-Age="
 
 _SCRIPT = re.sub(r"(?m)^ *(?://.*\n|\n)?", "", (files(__package__) / "challenge.js").read_text())
 _STYLE = (
@@ -81,9 +84,7 @@ def _key_of(request: Request) -> Hashable:
 def challenge_for(
     shield: ShieldPolicy, signer: Signer, request: Request, earlier_tries: int, now: float
 ) -> Challenge:
-    secure = "; Secure" if request.scheme == "https" else ""
-    attributes = f"; Path=/; SameSite=Lax{secure}; Max-Age="
-    lasting = f"{attributes}{passes.PASS_LIFETIME}"
+    attributes = _ATTRIBUTES_OVER_TLS if request.scheme == "https" else _ATTRIBUTES
     headers = _POLICY
     if earlier_tries < AUTOMATIC_TRIES:
         headers += f"Refresh: {REFRESH_AFTER}{_same_url(request.target)}\r\n"
@@ -91,24 +92,35 @@ def challenge_for(
     token = request.credentials.unripe_pass
     if token is None:
         token = signer.sign("pass", now)
-        headers += f"Set-Cookie: {passes.PASS_COOKIE}={token}{lasting}; HttpOnly\r\n"
+        cookie = f"{passes.PASS_COOKIE}={token}"
+        headers += f"Set-Cookie: {cookie}{attributes}{passes.PASS_LIFETIME}; HttpOnly\r\n"
     referer = request.headers.get("referer", "")
     if passes.is_plain_referer(referer) and not passes.has_lost_referer(request):
         cookie = f"{passes.REFERER_COOKIE}={passes.pack_referer(request.target, referer)}"
         headers += f"Set-Cookie: {cookie}{attributes}{passes.REFERER_LIFETIME}; HttpOnly\r\n"
 
     link = escape(passes.ticket_link(signer, request.target, now))
-    message = escape(shield.message)
-    page = (
-        f'<!DOCTYPE html><html lang="{shield.language}"><head><meta charset="utf-8">'
+    start, middle, end = _page(shield.language, shield.message, shield.link_text, attributes)
+    return Challenge(b"".join((start, token.encode(), middle, link.encode(), end)), headers)
+
+
+@lru_cache(maxsize=256)
+def _page(language: str, message: str, link_text: str, attributes: str) -> tuple[bytes, ...]:
+    """The parts of the page before the token, before the link, and after it."""
+    start = (
+        f'<!DOCTYPE html><html lang="{language}"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width,initial-scale=1">'
-        f'<link rel="icon" href="data:,"><title>{message}</title><style>{_STYLE}</style></head>'
-        f'<body data-token="{token}" data-bits="{passes.PROOF_BITS}" data-tries="{AUTOMATIC_TRIES}"'
-        f' data-cookie="{passes.PROOF_COOKIE}" data-attributes="{lasting}">'
-        f'<main><p>{message}</p><p><a id="link" rel="nofollow" href="{link}">'
-        f"{escape(shield.link_text)}</a></p></main><script>{_SCRIPT}</script></body></html>"
+        f'<link rel="icon" href="data:,"><title>{escape(message)}</title>'
+        f'<style>{_STYLE}</style></head><body data-token="'
     )
-    return Challenge(page.encode(), headers)
+    middle = (
+        f'" data-bits="{passes.PROOF_BITS}" data-tries="{AUTOMATIC_TRIES}"'
+        f' data-cookie="{passes.PROOF_COOKIE}"'
+        f' data-attributes="{attributes}{passes.PASS_LIFETIME}">'
+        f'<main><p>{escape(message)}</p><p><a id="link" rel="nofollow" href="'
+    )
+    end = f'">{escape(link_text)}</a></p></main><script>{_SCRIPT}</script></body></html>'
+    return start.encode(), middle.encode(), end.encode()
 
 
 def _same_url(target: str) -> str:

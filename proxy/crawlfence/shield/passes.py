@@ -111,8 +111,8 @@ def first_referer(cookies: Cookies, request: Request) -> str | None:
 def has_lost_referer(request: Request) -> bool:
     """Whether it has no Referer, or the page's own, as after a refresh."""
     referer = request.headers.get("referer", "")
-    is_own_host = host_of_url(referer) == host_of(request.authority)
-    return not referer or (is_own_host and target_of(referer) == request.target)
+    is_same_page = referer.endswith(request.target) and target_of(referer) == request.target
+    return not referer or (is_same_page and host_of_url(referer) == host_of(request.authority))
 
 
 def is_plain_referer(referer: str) -> bool:

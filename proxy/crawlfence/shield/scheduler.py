@@ -106,7 +106,9 @@ class Scheduler:
             return
         turn.stage = ENDED
         if stage is RUNNING:
-            self._release(turn, now)
+            del self.running[turn]
+            if turn.rank is not None:
+                self._release(turn, now)
         elif stage is PARKED:
             self._parking.remove(turn)
         else:
@@ -206,6 +208,7 @@ class Scheduler:
             self._running_in[turn.rank.lane] += 1
 
     def _park(self, turn: Turn, now: float) -> None:
+        del self.running[turn]
         turn.stage, turn.was_parked = PARKED, True
         self._parking.add(turn, now)
         self._release(turn, now)
@@ -220,10 +223,9 @@ class Scheduler:
             turn.notify()
 
     def _release(self, turn: Turn, now: float) -> None:
-        del self.running[turn]
         if turn.rank is not None:
             self._running_in[turn.rank.lane] -= 1
-            self._close_share(turn, now)
+        self._close_share(turn, now)
 
     def _close_share(self, turn: Turn, now: float) -> None:
         if turn.holder is not None:

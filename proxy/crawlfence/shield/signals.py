@@ -24,7 +24,9 @@ class Signals:
 
     def learn_from(self, request: Request) -> None:
         """Call it only while the origin is not full, or a flood would turn its own signal off."""
-        for name, is_tripped in contradictions(request) if claims_to_be_browser(request) else ():
+        if not claims_to_be_browser(request):
+            return
+        for name, is_tripped in contradictions(request).items():
             self._tested[name] += 1
             self._tripped[name] += is_tripped
             if self._tested[name] >= _MAX_SAMPLES:
@@ -32,9 +34,10 @@ class Signals:
                 self._tripped[name] //= 2
 
     def is_contradictory(self, request: Request) -> bool:
-        if hides_its_headers(request) or not claims_to_be_browser(request):
-            return False
-        return any(tripped and self._is_on(name) for name, tripped in contradictions(request))
+        for name, is_tripped in contradictions(request).items():
+            if is_tripped and self._is_on(name):
+                return claims_to_be_browser(request) and not hides_its_headers(request)
+        return False
 
     def _is_on(self, name: Contradiction) -> bool:
         tested = self._tested[name]

@@ -37,6 +37,9 @@ class Turn:
     """Called when it stops waiting."""
     abandon: Callable[[], None] | None = None
     """Set when the client has left. It closes the origin's connection."""
+    seconds = 0.0
+    """How long the origin took to answer."""
+    response_head = b""
     is_uploading = False
     was_parked = False
 
@@ -46,9 +49,6 @@ class Turn:
         self.stage = RUNNING
         self.since = now
         """When it began to wait, or to run."""
-        self.seconds = 0.0
-        """How long the origin took to answer."""
-        self.response_head = b""
 
     @property
     def is_known(self) -> bool:

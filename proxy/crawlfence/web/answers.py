@@ -44,17 +44,19 @@ def fault(status: int, reason: str, text: str) -> Answer:
 
 
 def refusal(decision: Decision) -> Answer:
-    text = _EXPLANATIONS[decision.reason]
-    rule = decision.rule
-    headers = ""
-    if decision.wait:
-        headers = f"Retry-After: {ceil(decision.wait)}\r\n"
+    rule, text, licence = decision.rule, _EXPLANATIONS[decision.reason], None
     if rule is not None and rule.action is RuleAction.DENY:
-        text = rule.message or rule.reason or text
-        if rule.license:
-            text += f"\nLicence: {rule.license}"
-            headers += f'Link: <{rule.license}>; rel="license"\r\n'
-    return Answer(decision.status or 403, decision.reason, f"{text}\n".encode(), headers)
+        text, licence = rule.message or rule.reason or text, rule.license
+    return _refusal(decision.status or 403, decision.reason, text, licence, ceil(decision.wait))
+
+
+@lru_cache(maxsize=256)
+def _refusal(status: int, reason: str, text: str, licence: str | None, retry_after: int) -> Answer:
+    headers = f"Retry-After: {retry_after}\r\n" if retry_after else ""
+    if licence:
+        text += f"\nLicence: {licence}"
+        headers += f'Link: <{licence}>; rel="license"\r\n'
+    return Answer(status, reason, f"{text}\n".encode(), headers)
 
 
 ROBOTS_UNAVAILABLE = Answer(

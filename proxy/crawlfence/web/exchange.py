@@ -72,9 +72,10 @@ class Exchange:
                     origin.send([head], method == "HEAD")
                 else:
                     raise error
-            self.origin_seconds, self.response_head = monotonic() - started, origin.head.text
+            now = monotonic()
+            self.origin_seconds, self.response_head = now - started, origin.head.text
             if self.guard is not None:
-                self.guard.note_answer(self.turn, origin.status, self.response_head)
+                self.guard.note_answer(self.turn, origin.status, self.response_head, now)
             if self.amend is not None:
                 added += self.amend(self.response_head)
 

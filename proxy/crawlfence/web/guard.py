@@ -12,6 +12,7 @@ from crawlfence.core.lanes import Lane
 from crawlfence.core.metrics import Metric, Series
 from crawlfence.core.networks import Address
 from crawlfence.core.policy import Site
+from crawlfence.core.request import Request
 from crawlfence.shield.scheduler import TICK, Scheduler
 from crawlfence.shield.turn import REFUSED, WAITING, Turn
 from crawlfence.telemetry.tally import Tally
@@ -46,6 +47,7 @@ class Guard:
         self._tally = tally
         self._sample: list[Turn] = []
         self._admitted = 0
+        self._served: list[Request] = []
         self._noted: set[Address | None] = set()
         self._noted_until = 0.0
         # Alerts use these, and `increase()` sees the first event only if they start at zero.
@@ -103,11 +105,14 @@ class Guard:
                 turn.decision = refusal
         self._tally.events[Metric.SHIELD_REQUESTS, self.site.name, rank.lane, outcome] += 1
 
-    def note_answer(self, turn: Turn, status: int, head: bytes) -> None:
-        now = monotonic()
-        self.scheduler.finish(turn, head, now)
-        if turn.request.client not in self._noted or now >= self._noted_until:
-            self._note_address(turn, status, now)
+    def note_answer(self, turn: Turn, status: int, head: bytes, now: float) -> None:
+        scheduler, request = self.scheduler, turn.request
+        scheduler.finish(turn, head, now)
+        if request.client in self._noted and now < self._noted_until:
+            return
+        # A flood must not make its own addresses known.
+        if status < 400 and scheduler.room and not turn.decision.is_crawler:
+            self._served.append(request)
 
     def note_upload_ended(self, turn: Turn) -> None:
         self.scheduler.note_upload_ended(turn, monotonic())
@@ -136,20 +141,26 @@ class Guard:
         turn.abandon = end
         wait()
 
-    def _note_address(self, turn: Turn, status: int, now: float) -> None:
-        request = turn.request
-        # A flood must not make its own addresses known.
-        if status >= 400 or not self.scheduler.room or turn.decision.is_crawler:
-            return
+    def catch_up(self) -> None:
+        """Does the work that requests have left for later. It is quicker in one run."""
+        self._count_admitted()
+        self._note_addresses()
+
+    def _note_addresses(self) -> None:
+        served, self._served = self._served, []
+        now, known_after = monotonic(), self._shield.known_after
         if now >= self._noted_until or len(self._noted) >= _MAX_NOTED:
             self._noted.clear()
-            self._noted_until = now + min(self._shield.known_after / 10, _NOTE_AGAIN_AFTER)
-        self._noted.add(request.client)
+            self._noted_until = now + min(known_after / 10, _NOTE_AGAIN_AFTER)
         engine = self._current().engine
-        if request.client is not None and not engine.verifier.is_hidden(self.site, request):
-            engine.shield_memory.note_served(self.site, self._shield.known_after, request.client)
+        for request in served:
+            if request.client is None or request.client in self._noted:
+                continue
+            self._noted.add(request.client)
+            if not engine.verifier.is_hidden(self.site, request):
+                engine.shield_memory.note_served(self.site, known_after, request.client)
 
-    def count_admitted(self) -> None:
+    def _count_admitted(self) -> None:
         """Counts the requests that began at once. Under heavy traffic, a sample stands for all."""
         sample, self._sample = self._sample, []
         admitted, self._admitted = self._admitted, 0
@@ -189,7 +200,7 @@ class SchedulerClock:
         try:
             scheduler.tick(monotonic())
             for guard in self.guards:
-                guard.count_admitted()
+                guard.catch_up()
         finally:
             self.timer = None
             if not scheduler.is_at_rest:
@@ -213,7 +224,7 @@ class Guards:
 
     def update(self) -> None:
         """Call it after each reload."""
-        self.count_admitted()
+        self.catch_up()
         config = self._current().config
         settings, old_clocks = config.settings, self._clocks
         # Requests that wait must leave connections for those that would go first.
@@ -233,9 +244,9 @@ class Guards:
             clock.guards.append(self.by_site[site.name])
             clock.scheduler.max_waiting = max_waiting
 
-    def count_admitted(self) -> None:
+    def catch_up(self) -> None:
         for guard in self.by_site.values():
-            guard.count_admitted()
+            guard.catch_up()
 
     def gauges(self) -> Iterator[tuple[Series, float]]:
         for guard in self.by_site.values():

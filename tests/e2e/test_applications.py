@@ -1,4 +1,4 @@
-"""Real applications behind the files that `init --app` writes, during a flood of diffs."""
+"""Real applications behind the files that `init --app` writes, during a flood of costly pages."""
 
 import itertools
 import os
@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from tests.support import mediawiki as wiki
+from tests.support import wordpress as blog
 from tests.support.agents import BROWSER, FEED_READER
 from tests.support.browser import chromium
 from tests.support.cgit import cgit
@@ -114,6 +115,36 @@ def test_cgit(start, tmp_path):
             reader.get_by_text("A sample project.").wait_for()
             assert b"Change 11" in fence.get("/project/atom/", FEED_READER, REGULAR).body
     assert (tmp_path / "clone/README").read_text() == "A sample project.\n"
+
+
+@pytest.mark.timeout(300)
+def test_wordpress(start, tmp_path):
+    with blog.wordpress(tmp_path / "blog") as port, chromium() as browser:
+        fence = start("wordpress", port, "/?feed=atom")
+        author, refusals = page_for(browser, "192.0.2.1"), []
+        author.on(
+            "response", lambda reply: refusals.append(reply.headers.get("x-crawlfence-reason"))
+        )
+        author.goto(f"{fence.url}/wp-login.php")
+        # The page moves the focus once, and would take it from the password.
+        author.locator("#user_login:focus").wait_for()
+        author.fill("#user_login", blog.AUTHOR)
+        author.fill("#user_pass", blog.PASSWORD)
+        author.click("#wp-submit")
+        author.locator("#wpadminbar").wait_for()
+
+        with flood(fence, blog.any_search):
+            author.goto(f"{fence.url}/?s=Hello")
+            author.get_by_role("link", name="Hello world!").click()
+            author.fill("#comment", "Written during the flood.")
+            author.click("#submit")
+            author.get_by_text("Written during the flood.").wait_for()
+
+            reader = page_for(browser, "192.0.2.2")
+            reader.goto(f"{fence.url}/?p=1", wait_until="commit")
+            reader.get_by_text("Written during the flood.").wait_for()
+            assert b"Hello world!" in fence.get("/?feed=atom", FEED_READER, REGULAR).body
+    assert set(refusals) == {None}
 
 
 @pytest.mark.parametrize("app", ["mediawiki", "cgit", "forgejo", "wordpress"])

@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import commands, requests, rules, shield, store
+from tests.benchmarks import challenge, commands, requests, rules, shield, store
 from tests.benchmarks.rig import LOAD_CORE, origin
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "work": requests.kinds_of_work,
     "rules": rules.cost_of_rules,
     "shield": shield.cost_of_shield,
+    "challenge": challenge.time_to_pass,
     "latency": requests.added_latency,
     "store": store.shared_store,
     "commands": commands.whole_commands,

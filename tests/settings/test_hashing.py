@@ -34,10 +34,20 @@ def test_files_variables_and_flags_count(tree, monkeypatch):
         "store: redis://user:SECRET@store.test",
         "store: unix:///run/store?password=SECRET",
         "feeds: {openai-gptbot: 'https://user:SECRET@mirror.test/'}",
+        "rules: [{match: {header: {X-Key: SECRET}}, action: allow}]",
+        "rules: [{match: {not: {any: [{cookie: {key: [a, SECRET]}}]}}, action: deny}]",
+        "sites: [{name: a, rules: [{match: {query: {key: {regex: SECRET}}}, action: allow}]}]",
+        "tests: [{url: '/?key=SECRET', headers: {X-Key: SECRET}, expect: allow}]",
     ],
 )
 def test_secrets_do_not_count(tree, text):
     assert tree.load(text).hash == tree.load(text.replace("SECRET", "other")).hash
+
+
+@pytest.mark.parametrize("match", ["{header: {WORD: a}}", "{path: /WORD}"])
+def test_the_rest_of_a_rule_counts(tree, match):
+    text = f"rules: [{{match: {match}, action: deny}}]"
+    assert tree.load(text).hash != tree.load(text.replace("WORD", "other")).hash
 
 
 def test_the_certificate_counts_and_its_key_does_not(tree):

@@ -1,7 +1,7 @@
 """The short hash that tells whether two servers run the same configuration.
 
 Anyone who can read the metrics sees it, and could test guesses against it. So the admin token,
-the shield's secrets and the passwords in URLs are left out.
+the shield's secrets, the passwords in URLs and the values that rules compare with are left out.
 Paths count as they are written, so the folder does not matter.
 """
 
@@ -11,13 +11,13 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any
 
+_NAMED_VALUES = ("query", "header", "cookie")
 _USER_AND_PASSWORD = re.compile(r'(?<=://)[^/"]*@')
 
 
 def config_hash(data: dict[str, Any], files: Iterable[bytes]) -> str:
     """The hash of valid settings as they are written, and of the files that they name."""
     public = _without_secrets(data) | {
-        "sites": [_without_secrets(site) for site in data.get("sites", ())],
         "admin": {key: value for key, value in data.get("admin", {}).items() if key != "token"},
         # The store also takes its password in the query.
         "store": data.get("store", "").partition("?")[0].rpartition("@")[2],
@@ -30,6 +30,14 @@ def config_hash(data: dict[str, Any], files: Iterable[bytes]) -> str:
     return digest.hexdigest()[:12]
 
 
-def _without_secrets(level: dict[str, Any]) -> dict[str, Any]:
-    shield = level.get("shield")
-    return level | {"shield": shield | {"secrets": None}} if isinstance(shield, dict) else level
+def _without_secrets(value: Any, key: str = "") -> Any:
+    # A policy's tests repeat its secrets, and change nothing that it does.
+    if key in ("secrets", "tests"):
+        return None
+    if isinstance(value, list):
+        return [_without_secrets(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if key in _NAMED_VALUES:
+        return sorted(value)
+    return {name: _without_secrets(each, name) for name, each in value.items()}

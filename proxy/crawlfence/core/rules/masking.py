@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from urllib.parse import unquote_plus
 
 from crawlfence.core.actions import RuleAction
-from crawlfence.core.rules.conditions.named_values import QueryHas
+from crawlfence.core.rules.conditions.named_values import HIDDEN, QueryHas
 from crawlfence.core.rules.parameters import loose_name
 from crawlfence.core.rules.rule import Rule
 
@@ -32,7 +32,7 @@ def masked(target: str, secret_names: Container[str]) -> str:
 def _masked_part(part: str, secret_names: Container[str]) -> str:
     for name in _NAME.finditer(part):
         if loose_name(unquote_plus(name[1])) in secret_names:
-            return part[: name.end()] + "(hidden)"
+            return part[: name.end()] + HIDDEN
     return part
 
 

@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from crawlfence.core.policy import Policy
+from crawlfence.core.rules.conditions.named_values import HIDDEN
 from crawlfence.reports.replay.job import ReplayCounts
 from crawlfence.reports.traffic.challenges import demands_passes
 from crawlfence.reports.traffic.notes import notes_on_hosts, notes_on_input, notes_on_robots
 from crawlfence.reports.traffic.run import Run
 from crawlfence.reports.traffic.summary import name_of
-from crawlfence.reports.traffic.tally import HIDDEN, Tally
+from crawlfence.reports.traffic.tally import Tally
 from crawlfence.settings.loading import Config
 
 

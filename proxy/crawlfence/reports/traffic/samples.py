@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from crawlfence.core.policy import Policy
-from crawlfence.core.rules.conditions.named_values import CookieHas, HeaderHas
+from crawlfence.core.rules.conditions.named_values import HIDDEN, CookieHas, HeaderHas
 from crawlfence.reports.logs.parsing import Sample
 from crawlfence.reports.traffic.headers import conditions_in
 
@@ -21,7 +21,7 @@ def without_secrets(samples: Sequence[Sample], policies: Sequence[Policy]) -> li
         isinstance(condition, HeaderHas | CookieHas) for condition in conditions_in(policies)
     ) or any(site.rules.secret_parameters for policy in policies for site in policy.sites)
     return [
-        sample._replace(text="(hidden)" if may_hold_secrets else _masked(sample.text))
+        sample._replace(text=HIDDEN if may_hold_secrets else _masked(sample.text))
         for sample in samples
     ]
 

@@ -12,6 +12,7 @@ from crawlfence.core.actions import REFUSALS, Action
 from crawlfence.core.bots.bot import Bot
 from crawlfence.core.bots.catalog import Catalog
 from crawlfence.core.bots.user_agent import UserAgent
+from crawlfence.core.rules.conditions.named_values import HIDDEN
 from crawlfence.reports.logs.entry import (
     Entry,
     agent_in,
@@ -28,8 +29,6 @@ from crawlfence.reports.traffic.skipped_rules import SkippedRules
 
 MAX_UNCATALOGUED = 1000
 MAX_TEXT = 200
-HIDDEN = "(hidden)"
-"""What the decision log writes for a query value that may be secret."""
 LOST = REFUSALS - {Action.CHALLENGE}
 """The actions that count as refusals. After a challenge, the visitor gets the page."""
 _Key = TypeVar("_Key")

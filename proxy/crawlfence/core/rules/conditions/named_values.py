@@ -18,6 +18,8 @@ from crawlfence.core.rules.parameters import (
 from crawlfence.core.rules.text import Regex, TextPatterns
 from crawlfence.core.rules.visit import Visit
 
+HIDDEN = "(hidden)"
+"""Shown in the place of a value that may be secret."""
 MAX_VALUES_TRIED = 16
 """For one name. A client that sends more gets the rule's restrictions, and none of its grants."""
 _COOKIE = istr("cookie")
@@ -39,7 +41,7 @@ class NamedValue(Condition):
         return [cls(name, values) for name, values in value.items()]
 
     def describe(self) -> Sequence[str]:
-        return [self.name if "*" in self.values else f"{self.name}=(hidden)"]
+        return [self.name if "*" in self.values else f"{self.name}={HIDDEN}"]
 
     def _answer(self, strict: Collection[str], loose: Collection[str]) -> Answer:
         """`loose` has all of `strict`, and what only some servers would find."""

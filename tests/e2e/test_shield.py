@@ -176,6 +176,7 @@ def test_the_origin_sees_none_of_our_cookies(start, site):
         (200, {"Content-Type": "text/css"}, False),
         (200, {"Content-Type": "application/x-javascript"}, False),
         (304, {}, False),
+        (302, HTML | {"Location": "/cdn/x.css"}, False),
     ],
 )
 def test_the_response_says_whether_a_pass_pays_for_a_page(start, site, status, headers, is_page):

@@ -2,14 +2,14 @@
 
 import re
 
-_NOT_MODIFIED = rb"\AHTTP/1\.1 304"
+_REDIRECT_OR_NOT_MODIFIED = rb"\AHTTP/1\.1 30"
 _ASSET_TYPE = rb"\r\ncontent-type: *(?:image/|font/|text/css|\w+/(?:x-)?javascript)"
 _FILE_OR_CACHE = rb"\r\n(?:age|accept-ranges):"
 
 is_html = re.compile(rb"(?i)\r\ncontent-type: *text/html").search
 
-gives_asset = re.compile(rb"(?i)%b|%b" % (_ASSET_TYPE, _NOT_MODIFIED)).search
-"""Whether it is a style sheet, script, font or image, or confirms the client's own copy."""
+gives_asset = re.compile(rb"(?i)%b|%b" % (_ASSET_TYPE, _REDIRECT_OR_NOT_MODIFIED)).search
+"""Whether it is a style sheet, script, font or image, or points to a copy elsewhere."""
 
 is_static = re.compile(rb"(?i)%b|%b" % (_ASSET_TYPE, _FILE_OR_CACHE)).search
 """Whether it probably comes from a file or a cache."""

@@ -74,14 +74,19 @@ def page_for(browser, ip):
     return page
 
 
+def reasons_given_to(page):
+    """A list that gains each response's reason for a refusal, or None."""
+    reasons = []
+    page.on("response", lambda reply: reasons.append(reply.headers.get("x-crawlfence-reason")))
+    return reasons
+
+
 @pytest.mark.timeout(300)
 def test_mediawiki(start, tmp_path):
     feed = "/api.php?action=feedrecentchanges&feedformat=atom&limit=1"
     with wiki.mediawiki(tmp_path / "wiki") as port, chromium() as browser:
-        fence, editor, refusals = start("mediawiki", port, feed), page_for(browser, "192.0.2.1"), []
-        editor.on(
-            "response", lambda reply: refusals.append(reply.headers.get("x-crawlfence-reason"))
-        )
+        fence, editor = start("mediawiki", port, feed), page_for(browser, "192.0.2.1")
+        refusals = reasons_given_to(editor)
         editor.goto(f"{fence.url}/index.php?title=Special:UserLogin")
         editor.fill("#wpName1", wiki.EDITOR)
         editor.fill("#wpPassword1", wiki.PASSWORD)
@@ -120,11 +125,8 @@ def test_cgit(start, tmp_path):
 @pytest.mark.timeout(300)
 def test_wordpress(start, tmp_path):
     with blog.wordpress(tmp_path / "blog") as port, chromium() as browser:
-        fence = start("wordpress", port, "/?feed=atom")
-        author, refusals = page_for(browser, "192.0.2.1"), []
-        author.on(
-            "response", lambda reply: refusals.append(reply.headers.get("x-crawlfence-reason"))
-        )
+        fence, author = start("wordpress", port, "/?feed=atom"), page_for(browser, "192.0.2.1")
+        refusals = reasons_given_to(author)
         author.goto(f"{fence.url}/wp-login.php")
         # The page moves the focus once, and would take it from the password.
         author.locator("#user_login:focus").wait_for()

@@ -13,6 +13,7 @@ from crawlfence.shield.scheduler import TICK, Scheduler
 from crawlfence.shield.turn import REFUSED, RUNNING, Turn
 
 HTML = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+CSS = b"HTTP/1.1 200 OK\r\nContent-Type: text/css\r\n"
 JSON = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"
 
 

@@ -12,7 +12,7 @@ from crawlfence.core.request import Request
 from crawlfence.shield.scheduler import MAX_WAIT, TICK, Scheduler
 from crawlfence.shield.shares import FIRST_REQUESTS, MAX_OPEN_REQUESTS
 from crawlfence.shield.turn import ENDED, PARKED, REFUSED, RUNNING, WAITING, Turn
-from tests.shield.simulation import HTML, Workers, World
+from tests.shield.simulation import CSS, HTML, Workers, World, percentile
 
 
 class Line:
@@ -146,6 +146,29 @@ def test_a_known_visitor_that_floods_does_not_hold_up_the_others():
     world.run(40)
     assert world.times("regular")[-1] < 1
     assert world.times("newcomer", since=5)[-1] < 5
+
+
+@pytest.mark.parametrize("path", ["/diff", "/diff/x.css"])
+def test_its_further_requests_do_not_keep_newcomers_out_either(path):
+    world = World(Workers, 4, capacity=4)
+    world.stream(40, 0, 120, lambda: world.ask("greedy", Rank.KNOWN, 1, path, holder="greedy"))
+    world.stream(2, 0, 120, lambda: world.ask("newcomer", Rank.NEW_PAGE, 0.02, then=Rank.SOLVED))
+    world.run(140)
+    assert percentile(world.times("newcomer"), 95) < 10
+
+
+@pytest.mark.parametrize("capacity", [None, 4])
+def test_a_known_visitors_assets_outlast_very_slow_pages(capacity):
+    world = World(Workers, 4, capacity=capacity)
+
+    def load_assets():
+        for _ in range(30):
+            world.ask("asset", Rank.KNOWN, 0.01, "/a.css", holder=world.now, head=CSS)
+
+    world.stream(5, 0, 70, lambda: world.ask("flood", Rank.NEW_PAGE, 8, "/diff"))
+    world.stream(0.3, 20, 65, load_assets)
+    world.run(100)
+    assert world.times("asset")[-1] < 20
 
 
 _STEPS = st.one_of(

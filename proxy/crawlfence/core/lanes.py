@@ -20,7 +20,7 @@ class Rank(Enum):
     """One queue within a lane. They are served in this order."""
 
     KNOWN = Lane.KNOWN, 15, "a login, a high priority, a regular address or an old pass"
-    KNOWN_FURTHER = Lane.KNOWN, 5, "a known visitor that has several requests open already"
+    KNOWN_FURTHER = Lane.KNOWN, 15, "a known visitor that has several requests open already"
     SEARCH = Lane.SEARCH, 5, "a verified search crawler or user fetcher"
     SOLVED = Lane.CHECKED, 4, "a pass that was earned by script"
     WAITED = Lane.CHECKED, 4, "a pass that was earned by waiting"

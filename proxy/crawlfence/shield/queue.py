@@ -33,6 +33,9 @@ class LaneQueue:
     def oldest(self, rank: Rank) -> Turn | None:
         return next(iter(self._queues[rank]), None)
 
+    def all_of(self, rank: Rank) -> list[Turn]:
+        return list(self._queues[rank])
+
     def least_valued(self) -> Turn:
         """The oldest of the lowest rank. The queue must not be empty."""
         return next(iter(next(filter(None, reversed(self._queues.values())))))

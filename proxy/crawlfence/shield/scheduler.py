@@ -9,11 +9,13 @@ These always hold:
 
 import math
 from collections import Counter, deque
+from collections.abc import Hashable
 
 from crawlfence.core.lanes import RANKS, Lane, Rank
 from crawlfence.shield.capacity import CALM_AFTER, AdaptiveCapacity, FixedCapacity
 from crawlfence.shield.parking import Parking
 from crawlfence.shield.queue import LaneQueue
+from crawlfence.shield.responses import gives_asset
 from crawlfence.shield.responsiveness import Responsiveness
 from crawlfence.shield.shares import FIRST_REQUESTS, Shares
 from crawlfence.shield.turn import ENDED, PARKED, REFUSED, RUNNING, WAITING, Turn
@@ -225,7 +227,20 @@ class Scheduler:
     def _release(self, turn: Turn, now: float) -> None:
         if turn.rank is not None:
             self._running_in[turn.rank.lane] -= 1
+        holder = turn.holder
         self._close_share(turn, now)
+        is_overdrawn = holder is not None and self.shares.is_overdrawn(holder, now)
+        # An asset is slow only because it waited for a worker.
+        if is_overdrawn and not (turn.was_parked or gives_asset(turn.response_head)):
+            self._lower_further_requests(holder, now)
+
+    def _lower_further_requests(self, holder: Hashable, now: float) -> None:
+        for turn in self.queue.all_of(Rank.KNOWN_FURTHER):
+            if turn.holder == holder:
+                self.queue.remove(turn)
+                self._close_share(turn, now)
+                turn.rank, turn.since = Rank.NEW, now
+                self.queue.add(turn)
 
     def _close_share(self, turn: Turn, now: float) -> None:
         if turn.holder is not None:

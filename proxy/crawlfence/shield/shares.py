@@ -35,7 +35,11 @@ class Shares:
         use = self._uses.get(holder)
         if use is None:
             return False
-        return use.open_requests >= MAX_OPEN_REQUESTS or use.repaid_at - now > BURST_SECONDS
+        return use.open_requests >= MAX_OPEN_REQUESTS or self.is_overdrawn(holder, now)
+
+    def is_overdrawn(self, holder: Hashable, now: float) -> bool:
+        """Whether a visitor that has been counted has used too much of the origin's time."""
+        return self._uses[holder].repaid_at - now > BURST_SECONDS
 
     def open(self, holder: Hashable) -> int:
         """Counts a request. Returns how many the visitor has open with it."""

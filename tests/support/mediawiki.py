@@ -6,11 +6,11 @@ import subprocess
 from contextlib import contextmanager
 
 from tests.support.needs import installed_file, program
-from tests.support.servers import free_port, running_group
+from tests.support.php import php_server
 
 HOME = "/usr/share/mediawiki"
 EDITOR, PASSWORD = "Editor", "a-long-test-password"
-WORKERS, REVISIONS = 4, 5
+REVISIONS = 5
 _SETTINGS = """
 $wgServer = 'http://' . ($_SERVER['HTTP_HOST'] ?? 'localhost');
 $wgCacheDirectory = __DIR__ . '/cache';
@@ -42,10 +42,7 @@ def mediawiki(folder, **process_options):
     for seed in range(REVISIONS):
         random.Random(seed).shuffle(lines)
         maintain("edit.php", "Long", text="".join(lines))
-    port = free_port()
-    command = [php, "-d", "opcache.enable_cli=1", "-S", f"127.0.0.1:{port}", "-t", HOME]
-    environment["PHP_CLI_SERVER_WORKERS"] = str(WORKERS)
-    with running_group(command, port, env=environment, **process_options):
+    with php_server(HOME, environment, **process_options) as port:
         yield port
 
 

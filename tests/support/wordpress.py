@@ -1,18 +1,17 @@
 """Debian's WordPress on MariaDB, served by PHP's own server with a few workers."""
 
 import getpass
-import os
 import random
 import shutil
 import subprocess
 from contextlib import contextmanager
 
 from tests.support.needs import installed_file, program
-from tests.support.servers import free_port, running, running_group
+from tests.support.php import php_server
+from tests.support.servers import free_port, running
 
 HOME = "/usr/share/wordpress"
 AUTHOR, PASSWORD = "author", "a-long-test-password"
-WORKERS = 4
 _CONFIG = """<?php
 define('DB_HOST', '127.0.0.1:{port}');
 define('DB_NAME', 'test');
@@ -53,11 +52,7 @@ def wordpress(folder):
     with _mariadb(folder / "database") as database_port:
         (home / "wp-config.php").write_text(_CONFIG.format(port=database_port))
         subprocess.run([php, "-r", _INSTALL], cwd=home, check=True)
-        port = free_port()
-        command = [php, "-d", "opcache.enable_cli=1", "-S", f"127.0.0.1:{port}", "-t", home]
-        with running_group(
-            command, port, env=os.environ | {"PHP_CLI_SERVER_WORKERS": str(WORKERS)}
-        ):
+        with php_server(home) as port:
             yield port
 
 

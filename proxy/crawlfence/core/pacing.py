@@ -70,6 +70,8 @@ class Admission(NamedTuple):
 
 
 AT_ONCE = Admission(True)
+ANY_WAIT = 1e9
+"""As the longest wait, it makes a charge succeed even if the budget is empty."""
 
 
 def admit(

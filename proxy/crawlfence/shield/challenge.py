@@ -21,8 +21,6 @@ TRIES_KEPT_FOR = 30.0
 MAX_TRIES_KEPT = 100_000
 _MAX_REFRESH_URL = 1024
 """All the headers must fit in the 4 kB that nginx has for them by default."""
-_ATTRIBUTES = "; Path=/; SameSite=Lax; Max-Age="
-_ATTRIBUTES_OVER_TLS = "; Path=/; SameSite=Lax; Secure; Max-Age="
 
 _SCRIPT = re.sub(r"(?m)^ *(?://.*\n|\n)?", "", (files(__package__) / "challenge.js").read_text())
 _STYLE = (
@@ -84,7 +82,8 @@ def _key_of(request: Request) -> Hashable:
 def challenge_for(
     shield: ShieldPolicy, signer: Signer, request: Request, earlier_tries: int, now: float
 ) -> Challenge:
-    attributes = _ATTRIBUTES_OVER_TLS if request.scheme == "https" else _ATTRIBUTES
+    secure = "; Secure" if request.scheme == "https" else ""
+    attributes = f"; Path=/; SameSite=Lax{secure}; Max-Age="
     headers = _POLICY
     if earlier_tries < AUTOMATIC_TRIES:
         headers += f"Refresh: {REFRESH_AFTER}{_same_url(request.target)}\r\n"

@@ -6,14 +6,12 @@ So the origin's response has the last word.
 
 from crawlfence.core.browsers import is_asset
 from crawlfence.core.credentials import Pass
-from crawlfence.core.pacing import Account, Rate
+from crawlfence.core.pacing import ANY_WAIT, Account, Rate
 from crawlfence.core.request import Request
 from crawlfence.limits.store import Store
 from crawlfence.shield.responses import gives_asset
 
 ASSETS_PER_PAGE = 20
-_ANY_DEBT = 1e9
-"""As the longest wait, it makes a charge succeed even if the budget is empty."""
 
 
 def accept_pass(store: Store, budget: Rate, request: Request, spend: bool) -> Pass | None:
@@ -32,7 +30,7 @@ def accept_pass(store: Store, budget: Rate, request: Request, spend: bool) -> Pa
 def settle_asset(store: Store, budget: Rate, held: Pass, response_head: bytes) -> None:
     """Charges a page for a request that was let in as an asset, unless it got one."""
     if not gives_asset(response_head):
-        store.charge_at_once([(_account(held), budget.limit("pages"))], _ANY_DEBT)
+        store.charge_at_once([(_account(held), budget.limit("pages"))], ANY_WAIT)
 
 
 def _admits_asset(store: Store, budget: Rate, account: Account, spend: bool) -> bool:

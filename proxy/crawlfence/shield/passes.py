@@ -111,6 +111,7 @@ def first_referer(cookies: Cookies, request: Request) -> str | None:
 def has_lost_referer(request: Request) -> bool:
     """Whether it has no Referer, or the page's own, as after a refresh."""
     referer = request.headers.get("referer", "")
+    # The first test only spares most requests the slower second one.
     is_same_page = referer.endswith(request.target) and target_of(referer) == request.target
     return not referer or (is_same_page and host_of_url(referer) == host_of(request.authority))
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from crawlfence.core.metrics import Count, Metric
 from crawlfence.core.networks import Address
-from crawlfence.core.pacing import AT_ONCE, Admission, Budget
+from crawlfence.core.pacing import ANY_WAIT, AT_ONCE, Admission, Budget
 from crawlfence.limits.memory import MAX_BANS, MemoryStore
 from crawlfence.limits.shared import commands
 from crawlfence.limits.shared.router import Router
@@ -68,7 +68,7 @@ class SharedStore:
         admission = self._local.charge_at_once(budgets, max_wait, spend)
         if spend and admission.admitted:
             # It has been let in, so the store must charge it even if the budget is empty.
-            reply = self._router.call(commands.charge(budgets, 1e9, True))
+            reply = self._router.call(commands.charge(budgets, ANY_WAIT, True))
             reply.add_done_callback(lambda done: self._catch_up(budgets, done.result()))
         return admission
 

@@ -1,6 +1,7 @@
 """A trusted load balancer states the client's address before the first request."""
 
 import re
+import signal
 import socket
 import struct
 import sys
@@ -151,6 +152,21 @@ def test_without_the_setting_a_greeting_logs_one_hint(start, own_origin, crowd, 
     fence.stop()
     assert not own_origin.heads
     assert fence.messages.count("set `proxy_protocol: true`") == 1
+
+
+def test_a_connection_that_is_reset_before_it_is_accepted_is_dropped(start, own_origin, crowd):
+    fence = start()
+    fence.process.send_signal(signal.SIGSTOP)
+    try:
+        gone = Peer.to(fence.port)
+        gone.send(binary("192.0.2.1") + request())
+        gone.reset()
+    finally:
+        fence.process.send_signal(signal.SIGCONT)
+    assert crowd.peer(fence.port, greeting=text("192.0.2.2")).ask(request())[1] == b"ok"
+    fence.stop()
+    assert len(own_origin.heads) == 1
+    assert "PROXY protocol" not in fence.messages
 
 
 def test_a_full_server_refuses_a_greeting_until_it_has_room(start, own_origin, crowd):

@@ -212,6 +212,9 @@ class ClientConnection(asyncio.Protocol):
         if isinstance(name := transport.get_extra_info("peername"), tuple):
             self.peer = parse_address(name[0])
             self.peer_text = format_address(self.peer or 0) if ":" in name[0] else name[0]
+        elif name is None:
+            # It was reset before we accepted it. With no address, it would pass for a unix socket.
+            self.transport.abort()
         self.driver.resume()
 
     def data_received(self, data: bytes) -> None:

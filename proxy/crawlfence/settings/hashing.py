@@ -8,6 +8,7 @@ Paths count as they are written, so the folder does not matter.
 import json
 import re
 from collections.abc import Iterable
+from functools import cache
 from hashlib import sha256
 from typing import Any
 
@@ -43,12 +44,18 @@ def _without_secrets(value: Any, section: type[Section] | None) -> Any:
         return [_without_secrets(each, section) for each in value]
     if section is None or not isinstance(value, dict):
         return value
-    fields, public = fields_by_key(section), {}
+    public = {}
     for key, inner in value.items():
-        annotation = fields[key].annotation
-        classes = set(classes_in(annotation))
+        classes, inner_section = _types_of(section, key)
         if section is MatchSettings and dict in classes:
             public[key] = sorted(inner)
         elif classes.isdisjoint(_LEFT_OUT):
-            public[key] = _without_secrets(inner, section_of(annotation))
+            public[key] = _without_secrets(inner, inner_section)
     return public
+
+
+@cache
+def _types_of(section: type[Section], key: str) -> tuple[frozenset[type], type[Section] | None]:
+    """The classes that a field names, and its model. Reading an annotation is slow."""
+    annotation = fields_by_key(section)[key].annotation
+    return frozenset(classes_in(annotation)), section_of(annotation)

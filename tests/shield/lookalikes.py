@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from crawlfence.core.networks import parse_address
 from tests.shield.readers import GROUPS, Readers
-from tests.shield.simulation import NEW_PAGE, Workers, World
+from tests.shield.simulation import JSON, NEW_PAGE, Workers, World
 
 WORKERS, COST = 4, 0.2
 CAPACITY = WORKERS / COST
@@ -29,6 +29,8 @@ class Lookalikes(NamedTuple):
     """Of all requests. They are answered from a cache, and need no worker."""
     cached_page: str | None = None
     """What they ask for. With None, they have the same URLs as the others."""
+    is_tool: bool = False
+    """The fleet sends no page load's headers and gets JSON, as a long poll does."""
 
     def served(self, visitors):
         """The share of each group's visits that is served."""
@@ -38,6 +40,8 @@ class Lookalikes(NamedTuple):
         def ask(who, load):
             sender = {"agent": load.agent, "referer": load.referer}
             sender["client"] = parse_address(load.address)
+            if who == "fleet" and self.is_tool:
+                sender["head"] = JSON
             if self.cached_share and world.random.random() < self.cached_share:
                 target = self.cached_page or load.target
                 world.ask("cached", BROWSER, 0.001, target, idle=True, **sender)

@@ -41,6 +41,7 @@ class Visit:
     """One request, and what became of it."""
 
     began: float
+    cost: float
     seconds: float = math.inf
     """Endless if it was never served."""
     refused: bool = False
@@ -178,7 +179,7 @@ class World:
         """
         visit = options.pop("visit", None)
         if visit is None:
-            self.visits[who].append(visit := Visit(self.elapsed))
+            self.visits[who].append(visit := Visit(self.elapsed, cost))
         headers = _PAGE_LOAD if head is HTML and standing not in (NEW, SPARE) else _FETCH
         client = options.get("client") or self._balancer.getrandbits(32)
         if referer := options.get("referer"):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import random
 
 import pytest
 
@@ -25,7 +26,7 @@ from tests.shield.simulation import (
     World,
     percentile,
 )
-from tests.shield.worlds import Flood, Healthy, judge_flood, judge_healthy
+from tests.shield.worlds import Flood, Healthy, judge_flood, judge_healthy, keep_polling
 
 FLOOD_BEGINS = 10
 ORIGINS = {
@@ -56,6 +57,42 @@ def test_healthy_worlds_are_unharmed():
 def test_worlds_that_are_hard_to_leave_unharmed(event, seed):
     """Polls among a site's rare shapes, crowds whose times vary widely, and a burst on one core."""
     assert judge_healthy(Healthy.draw(seed, event)).is_unharmed
+
+
+@pytest.mark.parametrize("seed", [120099, 130165, 141103, 143007])
+def test_an_origin_that_only_just_keeps_up_has_no_overload(seed):
+    assert judge_healthy(Healthy.draw(seed)).refusals == 0
+
+
+@pytest.mark.parametrize("seed", [100024, 100038, 100053, 100061, 100095])
+def test_a_chats_polls_are_not_taken_for_a_flood(seed):
+    assert judge_healthy(Healthy.draw(seed, "chat")).is_unharmed
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(100080, id="tools that also ask for robots.txt"),
+        pytest.param(100663, id="tools beside a cached page"),
+        pytest.param(100298, id="a measurement in which only robots.txt is timed at first"),
+        pytest.param(100475, id="the site's own polls go on"),
+        pytest.param(100736, id="an API whose own polls go on"),
+        pytest.param(113, id="an API with a cached page"),
+    ],
+)
+def test_requests_that_need_no_worker_do_not_hide_a_flood(seed):
+    flood = Flood.draw(seed)
+    assert percentile(flood.run().times("known", flood.settled_at), 90) < 3 + 6 * flood.cost
+
+
+@pytest.mark.parametrize("seed", [120214, 120343, 120369, 120457, 130351])
+def test_an_api_that_starts_in_a_flood_does_not_take_it_for_long_polls(seed):
+    assert judge_flood(Flood.draw(seed)).is_held
+
+
+@pytest.mark.parametrize("seed", [120128, 120168, 120251])
+def test_several_workers_do_not_overfill_a_tiny_origin_that_gives_502(seed):
+    assert judge_flood(Flood.draw(seed)).known_served >= 0.97
 
 
 def test_slow_assets_behind_pages_do_not_make_a_large_origin_look_small():
@@ -422,6 +459,28 @@ def test_long_polls_give_a_fixed_capacity_back(capacity, polls, seed):
     world.run(45)
     assert world.refusals() == 0
     assert world.times("newcomer")[-1] < 2
+
+
+@pytest.mark.parametrize("news_every", [None, 8])
+@pytest.mark.parametrize(
+    ("capacity", "polls", "pages_per_second"), [(None, 1500, 0), (None, 1500, 5), (8, 60, 5)]
+)
+def test_many_polls_on_a_quick_site_are_not_refused(capacity, polls, pages_per_second, news_every):
+    world = World(Workers, 8, seed=1, capacity=capacity)
+    if pages_per_second:
+        world.stream(pages_per_second, 0, 70, lambda: world.ask("reader", NEW_PAGE, 0.002))
+    world.at(30, lambda: keep_polling(world, polls, 70, random.Random(1), news_every))
+    world.run(150)
+    assert world.refusals() == 0
+    assert max(visit.seconds - visit.cost for visit in world.visits["poll"]) < 15
+
+
+@seeds
+@pytest.mark.parametrize("capacity", [None, 4])
+def test_a_fleet_cannot_pass_for_long_polls_by_asking_for_a_cached_page(capacity, seed):
+    world = besieged("four workers", "a tool", seed, head=JSON, capacity=capacity)
+    world.stream(60, 0, 45, lambda: world.ask("decoy", NEW, 0.001, "/robots.txt", idle=True))
+    assert_people_are_served(world, p95=1)
 
 
 def test_polls_that_wait_while_their_shape_is_learned_do_not_go_before_a_page():

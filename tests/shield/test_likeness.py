@@ -127,8 +127,9 @@ def test_first_visits_go_before_look_alikes(visitors, fleet, goal):
 @pytest.mark.slow
 @pytest.mark.parametrize("fleet", ["facets", "random-query"])
 @pytest.mark.parametrize(("share", "page"), [(0.03, "/feed"), (0.3, "/feed"), (0.3, None)])
-def test_pages_from_a_cache_do_not_hide_a_fleet(fleet, share, page):
-    world = Lookalikes(fleet, seconds=20, cached_share=share, cached_page=page)
+@pytest.mark.parametrize("is_tool", [False, True])
+def test_pages_from_a_cache_do_not_hide_a_fleet(fleet, share, page, is_tool):
+    world = Lookalikes(fleet, seconds=20, cached_share=share, cached_page=page, is_tool=is_tool)
     assert world.served(logged_visitors())["first_visit"] >= 0.9
 
 

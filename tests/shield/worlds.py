@@ -38,6 +38,7 @@ EVENTS = (
     "gallery",
     "webhooks",
     "deploy",
+    "chat",
 )
 FLEETS = ("tools", "browsers", "solvers", "known addresses")
 _PAGES = ("/wiki/Page_{}", "/wiki/Page_{}", "/news/{}", "/search?q=word{}")
@@ -47,6 +48,22 @@ _MOST_PER_SECOND = 1300
 def _between(draw, low, high):
     """Small values are as likely as large ones."""
     return low * (high / low) ** draw.random()
+
+
+def _ask_cache(world, standing, path):
+    world.ask("cached", standing, 0.001, path, idle=True, patience=SERVED_WITHIN)
+
+
+def keep_polling(world, clients, end, draw, news_every=None):
+    """A poll times out, unless it is a chat's and there is news."""
+
+    def poll():
+        lasts = min(draw.expovariate(1 / news_every), 25) if news_every else 12
+        if world.elapsed < end:
+            world.ask("poll", NEW, lasts, "/api/poll", head=JSON, idle=True, next=poll)
+
+    for _ in range(clients):
+        world.after(draw.uniform(0, 2), poll)
 
 
 @dataclass
@@ -64,6 +81,10 @@ class Site:
     assets: str
     begins: float
     """When the flood or the event begins."""
+    has_cache: bool = False
+    """Its front page is popular, and needs no worker."""
+    is_api: bool = False
+    """Its visitors are programs, so no request is a page load."""
 
     @classmethod
     def draw(cls, seed, draw, most_use):
@@ -81,6 +102,8 @@ class Site:
             spread=draw.uniform(0.2, 1),
             assets=draw.choice(("none", "none", "static", "from workers")),
             begins=draw.choice((0, 60)),
+            has_cache=random.Random(f"cache {seed}").random() < 0.3,
+            is_api=random.Random(f"api {seed}").random() < 0.15,
         )
 
     def world(self, end, **options):
@@ -90,6 +113,8 @@ class Site:
         world = World(origin, self.size, self.seed, processes=self.processes, **options)
         for who, share in (("known", 0.4), ("search", 0.1), ("new", 0.5)):
             world.stream(self.rate * share, 0, end, self._visitor(world, who))
+        if self.has_cache:
+            world.stream(self.rate, 0, end, lambda: _ask_cache(world, NEW_PAGE, "/"))
         return world
 
     def varied(self, draw, mean):
@@ -100,15 +125,15 @@ class Site:
 
         def visit():
             known = KNOWN._replace(holder=draw.randrange(50))
-            standing = {"known": known, "search": SEARCH, "new": NEW_PAGE}[who]
+            new = NEW if self.is_api else NEW_PAGE
+            standing = {"known": known, "search": SEARCH, "new": new}[who]
             path = draw.choice(_PAGES).format(draw.randrange(100_000))
             has_assets = self.assets != "none" and who != "search"
             then_load = (
                 (lambda: load_assets(known if who == "known" else NEW)) if has_assets else bool
             )
-            world.ask(
-                who, standing, self.varied(draw, self.cost), path, then=SOLVED, next=then_load
-            )
+            cost, head = self.varied(draw, self.cost), JSON if self.is_api else HTML
+            world.ask(who, standing, cost, path, head=head, then=SOLVED, next=then_load)
 
         def load_assets(standing):
             for name in ("/static/site.css", "/static/site.js", "/static/logo.png"):
@@ -127,6 +152,10 @@ class Flood(NamedTuple):
     has_own_shape: bool
     folders: int
     """Over how many it spreads its own pages. Each may become a shape."""
+    decoys: float = 0
+    """How often a request comes with one for robots.txt, which needs no worker."""
+    polls: int = 0
+    """How many of the site's own visitors keep a long poll open."""
 
     @classmethod
     def draw(cls, seed):
@@ -140,6 +169,8 @@ class Flood(NamedTuple):
             fleet=draw.choice(FLEETS),
             has_own_shape=draw.random() < 0.5,
             folders=draw.choice((1, 1, 12, 40)),
+            decoys=draw.choice((0, 0, 0.03, 0.3)),
+            polls=draw.choice((0, 0, 0, 0, 100)),
         )
 
     @property
@@ -151,6 +182,7 @@ class Flood(NamedTuple):
         # Long enough for 20 visits of known visitors.
         end = self.settled_at + max(15, 50 / site.rate)
         world = site.world(end, **options)
+        keep_polling(world, self.polls, end, random.Random(site.seed))
         draw, numbers = random.Random(site.seed), itertools.count(1_000_000)
         folders = [f"/diff/part{number}/{{}}" for number in range(self.folders)]
         paths, places = folders if self.has_own_shape else _PAGES[:1], random.Random(site.seed)
@@ -160,6 +192,8 @@ class Flood(NamedTuple):
                 "tools": NEW,
                 "known addresses": KNOWN._replace(holder=-draw.randrange(1, 300)),
             }
+            if self.decoys and places.random() < self.decoys:
+                _ask_cache(world, NEW, "/robots.txt")
             world.ask(
                 "flood",
                 standing.get(self.fleet, NEW_PAGE),
@@ -240,6 +274,9 @@ class Healthy(NamedTuple):
         event = event or drawn
         while True:
             site = Site.draw(seed, draw, most_use=0.13 if event == "slower" else 0.4)
+            if event in ("polls", "chat") and random.Random(f"quick {seed}").random() < 0.3:
+                # Its own pages are as quick as a cache's.
+                site.cost = 0.002
             healthy = cls(site, event, draw.random())
             if healthy.waits(healthy.run(shield=False))[-1] <= SERVED_WITHIN:
                 return healthy
@@ -264,12 +301,13 @@ class Healthy(NamedTuple):
 
     def waits(self, world):
         """The times of all visits since the event, less what a poll or report itself takes."""
-        own = {"poll": 12, "report": 25}
         since = self.site.begins + self._outage
         return sorted(
-            seconds - own.get(who, 0)
-            for who in list(world.visits)
-            for seconds in world.times(who, since)
+            visit.seconds - (visit.cost if who in ("poll", "report") else 0)
+            for who, visits in world.visits.items()
+            for visit in visits
+            # So many quick answers would flatter the p95.
+            if visit.began >= since and who != "cached"
         )
 
     def run(self, watch=bool, **options):
@@ -301,14 +339,9 @@ class Healthy(NamedTuple):
                 idle = site.origin == "cores" or site.size < 2 * count
                 for number in range(count):
                     world.ask("report", NEW_PAGE, 25, path.format(number), idle=idle)
-            case "polls":
-
-                def poll():
-                    if world.elapsed < end:
-                        world.ask("poll", NEW, 12, "/api/poll", head=JSON, idle=True, next=poll)
-
-                for _ in range(round(10 * 20**strength)):
-                    world.after(draw.uniform(0, 2), poll)
+            case "polls" | "chat":
+                news_every = _between(draw, 1, 30) if self.event == "chat" else None
+                keep_polling(world, round(10 * 20**strength), end, draw, news_every)
             case "crowd":
                 cost = _between(draw, 0.02, 1)
                 rate = (site.size - site.rate * site.cost) * (0.5 + 0.35 * strength) / cost

@@ -100,11 +100,15 @@ class Backlog:
     def is_hopeless(self, longest_wait: float) -> bool:
         """Whether it keeps growing, or has long been so long that requests wait for seconds."""
         now, middle, start = self._history[-1], self._ago(_SHORT / 2), self._ago(_SHORT)
-        if now.waiting < _BY_CHANCE and longest_wait < _TOO_LONG:
+        if start is None or middle is None:
+            return False
+        # The origin works such a queue off in a few seconds.
+        is_short = now.waiting < max(_BY_CHANCE, now.admitted - start.admitted)
+        if is_short and longest_wait < _TOO_LONG:
             return False
         # A burst comes in one half only.
-        if start and middle and _grew(start, middle) and _grew(middle, now):
-            return now.waiting > now.admitted - middle.admitted
+        if _grew(start, middle) and _grew(middle, now):
+            return True
         is_stuck = self.has_not_shrunk(_LONG) and self.has_not_shrunk(_SHORT)
         return is_stuck and longest_wait >= _LONG_WAIT
 

@@ -16,7 +16,7 @@ from collections.abc import Hashable, Iterator
 from crawlfence.core.shapes import Shapes
 from crawlfence.shield.backlog import Backlog
 from crawlfence.shield.caution import Caution
-from crawlfence.shield.evidence import HIGH_LOAD, LATELY, QUIET, Evidence, main_kind
+from crawlfence.shield.evidence import LATELY, QUIET, Evidence, main_kind
 from crawlfence.shield.likeness import Profile
 from crawlfence.shield.measurement import Finding, Measurement
 from crawlfence.shield.messages import Cause, Orders, Outcome, Report, State
@@ -42,7 +42,11 @@ _LENIENCY = 1.6
 """Until there is an overload, both are so many times higher while other pages are timely."""
 _PATIENCE = 3.0
 """Seconds for which lateness may last while no one waits. A crowd's comes and goes."""
+_POLLS_DOUBLE_IN = 1.0
+"""Seconds. Were they a flood, a visitor should come before much has piled up."""
 _CUT, _STEP = 0.7, 1.15
+_LONGEST_STEP = 1.0
+"""Seconds that the limit waits for the running requests in an overload, before it grows again."""
 _SLOW_LIMIT, _SLOW_SECONDS = 2 * OPEN_LIMIT, 12.0
 """How many requests, and for how long, an origin gets that is slow with its usual requests."""
 _TOO_SLOW = 5.0
@@ -72,7 +76,7 @@ class Capacity:
         self._measurement: Measurement | None = None
         self._holds_known = self._was_raised = False
         self._caution = Caution()
-        self._grown_to = 0.0
+        self._grown_to = self._opened_at = 0.0
         self._refuses_from = self._acquitted_at = -math.inf
         self._suspected_since = self._suspected_at = self._unsuspected_at = -math.inf
         self._enter(State.OPEN, Cause.START, fixed or OPEN_LIMIT, now=0.0)
@@ -124,7 +128,10 @@ class Capacity:
             since=self._entered_at,
             is_overloaded=self.is_overloaded,
             may_rest=self.state is State.OPEN and self.limit == (self._fixed or OPEN_LIMIT),
-            had_room_at=self._evidence.had_room_at,
+            had_room_at=self._evidence.room.had_room_at,
+            had_worker_at=self._evidence.room.had_worker_at,
+            is_stated=bool(self._fixed),
+            holds_up_pages=self._evidence.holds_up_pages and not self._fixed,
         )
 
     def _while_fixed(self, now: float) -> None:
@@ -138,7 +145,10 @@ class Capacity:
         slowdown = self._slowdown()
         has_room = evidence.has_room_for_more(self._changed_at)
         has_room |= evidence.parked_at > self._changed_at
-        cause = self._suspicion(slowdown, now)
+        # Long polls and costly requests look the same at first. A late page will tell.
+        may_be_polls = evidence.may_be_polls(now)
+        has_room |= may_be_polls and now - self._opened_at > _POLLS_DOUBLE_IN
+        cause = None if may_be_polls else self._suspicion(slowdown, now)
         if cause is None:
             self._unsuspected_at = now
         else:
@@ -166,6 +176,7 @@ class Capacity:
 
     def _open_further(self, factor: float, now: float) -> None:
         self._set_limit(self._earned(self.limit * factor), now)
+        self._opened_at = now
 
     def _earned(self, limit: float) -> float:
         """Unfinished uploads show no room, since the work on them is yet to come."""
@@ -193,7 +204,7 @@ class Capacity:
         if not (evidence.running and (evidence.load >= _BUSY or has_failures)):
             return None
         # A crowd's pages may be costlier than usual. While they hold up no one, let them be.
-        had_room_at = evidence.had_room_at if evidence.load < HIGH_LOAD else 0.0
+        had_room_at = evidence.room.had_room_at
         is_harmless = had_room_at > now - LATELY and not (evidence.waiting or has_failures)
         if evidence.lateness(self._entered_at, counts_main=not is_harmless) >= _SUSPICIOUS:
             return Cause.ERRORS if has_failures else Cause.LATE
@@ -276,8 +287,7 @@ class Capacity:
         may_be_late = evidence.load > QUIET or has_failures
         is_late = may_be_late and evidence.lateness(self._changed_at, not has_room) >= _TOO_LATE
         # Once load has been seen to cause errors, one for a known visitor is enough.
-        is_fragile = self.cause is Cause.ERRORS or self._caution.has_seen_errors
-        if is_late or (is_fragile and evidence.known_failed_at > self._changed_at):
+        if is_late or (self._is_fragile and evidence.known_failed_at > self._changed_at):
             if has_failures and self._was_raised:
                 self._caution.stay_below(self.limit * _CUT, now)
                 self._is_proven = True
@@ -302,6 +312,10 @@ class Capacity:
         self._set_limit(min(self._evidence.load, self.limit) * _CUT, now)
 
     def _grow(self, now: float) -> None:
+        # Quick pages answer for a new limit long before the costly ones have filled it.
+        oldest = max((each.seconds for each in self._evidence.running), default=0.0)
+        if self.is_overloaded and now - self._changed_at < min(oldest, _LONGEST_STEP):
+            return
         limit = self.limit * (_STEP if self._has_met_limit else 1.5) + 0.5
         self._set_limit(min(limit, self._caution.highest_limit(now)), now)
         self._grown_to, self._was_raised = self.limit, True
@@ -321,5 +335,12 @@ class Capacity:
         self.limit, self._changed_at = min(max(limit, 1), CEILING), now
 
     @property
+    def _is_fragile(self) -> bool:
+        return self.cause is Cause.ERRORS or self._caution.has_seen_errors
+
+    @property
     def _headroom(self) -> int:
+        # Each worker sends at least one request, which may already be all that the origin takes.
+        if self._is_fragile and self.state is State.FULL and self.limit < self._workers:
+            return 0
         return max(round(self.limit / 4), 2)

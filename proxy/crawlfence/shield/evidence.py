@@ -7,6 +7,8 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from crawlfence.core.shapes import Kind, Shapes
 from crawlfence.shield.backlog import Demand, UsualLoad
 from crawlfence.shield.messages import Outcome, Report, Sample
+from crawlfence.shield.room import Room
+from crawlfence.shield.timing import QUICK, RARE_SHAPES, SLACK, score
 
 QUIET = 3
 """With no more requests than this at once, none waits long behind the others."""
@@ -14,23 +16,15 @@ _MODEST = 12
 """With no more than this, times are good enough for a shape that has no usual time yet."""
 HIGH_LOAD = 64
 """From this many at once, a timely page says little of the rest. It may come from a cache."""
-_NEEDS_WORKER = 0.01
-"""Seconds from which a page's usual time is not a cache's."""
-_TOLERANCE = 2.0
-_SLACK = 0.05
-"""A request is late once it has taken its usual time by this factor, and these seconds more."""
-_QUICK = 0.1
-"""Seconds that are timely for a shape that has no usual time yet."""
+_MOST_ON_TRUST = 256
+"""Beyond this load, only its own times can show that the origin has room."""
 _JITTER = 0.005
 _STANDARD_ERRORS = 1.5
 """How far a slowdown must be beyond chance. Taken too soon, it would starve a healthy origin."""
 LATELY = 2.0
 """Seconds for which an error or a timely page still says something."""
 _LATEST = 8
-RARE_SHAPES = "*"
 _RARE, _MANY_SHAPES = 1 / 6, 6
-_FAILURE = 1.5
-"""What an error adds to the lateness. A very late request adds 1."""
 
 
 class Evidence:
@@ -45,8 +39,9 @@ class Evidence:
         self.waiting = 0
         self.demand = Demand()
         self._usual_load = UsualLoad()
-        self.had_room_at = 0.0
-        """When the latest page began that was timely."""
+        self.room = Room(shapes)
+        self.holds_up_pages = False
+        """It is found out only while some request may be idle."""
         self.answers = {is_known: deque[Sample](maxlen=64) for is_known in (True, False)}
         """Known visitors' are kept apart, or a flood would push them out."""
         self.modest_at = 0.0
@@ -55,9 +50,7 @@ class Evidence:
         """When a known visitor last got an error for a shape that usually works."""
         self.failed_at = self.parked_at = 0.0
         self._above_quiet_at = self._above_modest_at = self._heard_at = 0.0
-        self._piled_up_at = self._had_worker_at = 0.0
         self._reported_at: dict[Hashable, float] = {}
-        self._was_timely = True
 
     @property
     def load(self) -> int:
@@ -73,14 +66,22 @@ class Evidence:
 
     def has_room(self, now: float) -> bool:
         """Whether the latest pages beside the main kind were timely."""
-        return self._was_timely and self.had_room_at > now - LATELY
+        return self.room.was_timely and self.room.had_room_at > now - LATELY
 
     def has_room_for_more(self, since: float) -> bool:
         """Whether a timely page that began since then shows that the load may double."""
         if self.load < HIGH_LOAD:
-            return self.had_room_at >= since
+            return self.room.had_room_at >= since
         # Even a page that took work may have workers of its own.
-        return self._had_worker_at >= since and self.load < 4 * HIGH_LOAD
+        return self.room.had_worker_at >= since and self.load < _MOST_ON_TRUST
+
+    def may_be_polls(self, now: float) -> bool:
+        """Whether most of the load may be long polls, and nothing speaks against that."""
+        is_well = now - self.failed_at > LATELY and not self.holds_up_pages
+        idle = sum(each.may_be_idle for each in self.running)
+        if not is_well or idle < self.load * 2 / 3:
+            return False
+        return self.load < _MOST_ON_TRUST or self._end_out_of_order(now)
 
     def share_of(self, worker: Hashable, workers: int) -> float:
         """A worker's part of the requests."""
@@ -98,7 +99,7 @@ class Evidence:
             del self._reported_at[silent], self.reports[silent]
         self.running = [sample for each in self.reports.values() for sample in each.running]
         self.waiting = sum(each.waiting for each in self.reports.values())
-        is_brief = not self.waiting and all(each.seconds <= _SLACK for each in self.running)
+        is_brief = not self.waiting and all(each.seconds <= SLACK for each in self.running)
         # Schedulers that have nothing to do send no reports.
         if self.load <= _MODEST or is_brief or now - self._heard_at > 1:
             self.modest_at = now
@@ -106,8 +107,6 @@ class Evidence:
             self._above_modest_at = now
         if self.load > QUIET:
             self._above_quiet_at = now
-        if self.load >= HIGH_LOAD and self.waiting:
-            self._piled_up_at = now
         if report.parked:
             self.parked_at = now
         self._heard_at = now
@@ -119,6 +118,9 @@ class Evidence:
         main = main_kind([*self.running, *report.answers]) if self.load > QUIET else None
         for answer, own in zip(report.answers, own_answers, strict=True):
             is_main = answer.kind == main
+            # Polls that fill the origin are its main load. The rest are an API's pages.
+            if answer.may_be_idle and main is not None and not _is_like(answer.kind, main):
+                answer = answer._replace(may_be_idle=False)
             self._add_answer(answer, is_main)
             # At the lowest limit, nothing quicker can be had.
             is_best_case = is_at_floor and (is_main or not answer.kind.is_known)
@@ -126,6 +128,9 @@ class Evidence:
                 is_quiet = is_best_case or self._met_no_queue(answer, is_open)
                 for kind in {answer.kind, own.kind}:
                     self.shapes.learn(kind, answer.seconds, is_quiet)
+        self.holds_up_pages = any(each.may_be_idle for each in self.running) and (
+            self.room.holds_up_pages([*self.answers_since(0), *self.running], now)
+        )
 
     def answers_since(self, moment: float) -> list[Sample]:
         """Those that began then or later."""
@@ -139,14 +144,13 @@ class Evidence:
         It is the worst of three views, so that quick answers of another kind hide nothing.
         """
         samples = self.answers_since(since) + [each for each in self.running if each.began >= since]
-        scored = [
-            (each, score) for each in sorted(samples) if (score := self.score(each)) is not None
-        ]
+        scores = ((each, score(each, self.shapes)) for each in sorted(samples))
+        scored = [(each, late) for each, late in scores if late is not None]
         main = main_kind(self.running)
         views = (
-            [score for each, score in scored if each.kind.is_known],
-            [score for each, score in scored if each.kind != main],
-            [score for each, score in scored if each.kind == main and counts_main],
+            [late for each, late in scored if each.kind.is_known],
+            [late for each, late in scored if each.kind != main],
+            [late for each, late in scored if each.kind == main and counts_main],
         )
         return max(sum(view[-_LATEST:]) for view in views)
 
@@ -169,17 +173,13 @@ class Evidence:
         has_enough &= self._speak_for_the_load([each for each, _ in timed])
         return taken / expected if has_enough and fresh > expected / 2 else None
 
-    def score(self, sample: Sample) -> float | None:
-        """From -1 for a very quick request to 1 for a very late one. None if it shows nothing."""
-        usual = self.shapes.usual(sample.kind)
-        if sample.outcome is Outcome.FAILED:
-            return None if usual and usual.fails else _FAILURE
-        if usual is None:
-            return -1.0 if sample.outcome is Outcome.PAGE and sample.seconds <= _QUICK else None
-        ratio = sample.seconds / (usual.seconds * _TOLERANCE + _SLACK)
-        if ratio <= 1 and sample.outcome is not Outcome.PAGE:
-            return None
-        return math.log2(min(max(ratio, 0.5), 2))
+    def _end_out_of_order(self, now: float) -> bool:
+        """Whether young requests end before old ones, as polls do when there is news."""
+        half_the_oldest = max(each.seconds for each in self.running) / 2
+        main = main_kind(self.running)
+        answers = (each for each in self.answers_since(0) if each.kind == main)
+        young = (each for each in answers if QUICK < each.seconds < half_the_oldest)
+        return sum(each.began + each.seconds > now - LATELY for each in young) >= _LATEST // 2
 
     def _speak_for_the_load(self, answers: Sequence[Sample]) -> bool:
         """False if most running requests have outlasted them all. They may come from a cache."""
@@ -209,37 +209,27 @@ class Evidence:
         # Errors at a load that the origin usually bears have another cause, such as a restart.
         if answer.outcome is Outcome.FAILED and self._usual_load.includes(self.load):
             return
-        score = self.score(answer)
-        if score is not None or answer.outcome is not Outcome.ASSET:
+        is_telling = score(answer, self.shapes) is not None
+        if is_telling or answer.outcome is not Outcome.ASSET:
             self.answers[answer.kind.is_known].append(answer)
-        if answer.outcome is Outcome.FAILED and score is not None:
+        if answer.outcome is Outcome.FAILED and is_telling:
             self.failed_at = self._heard_at
             if answer.kind.is_known and not self.shapes.is_new(answer.kind):
                 self.known_failed_at = self._heard_at
-        if answer.outcome is Outcome.PAGE and not is_main:
-            is_timely = score is not None and score <= 0
-            # A time that is still being learned may have been learned under this very load.
-            is_timely &= answer.seconds <= _QUICK or not self.shapes.is_new(answer.kind)
-            # Times vary, so one quick page among slow ones proves nothing.
-            if is_timely and self._was_timely:
-                self.had_room_at = max(self.had_room_at, answer.began)
-                if self._took_work(answer):
-                    self._had_worker_at = self.had_room_at
-            self._was_timely = is_timely
-
-    def _took_work(self, answer: Sample) -> bool:
-        usual = self.shapes.usual(answer.kind)
-        return usual is not None and _NEEDS_WORKER <= usual.seconds <= 2 * answer.seconds
+        self.room.add(answer, is_main, self._heard_at)
 
     def _met_no_queue(self, answer: Sample, is_open: bool) -> bool:
         """Whether its time may count as usual."""
         if answer.began >= self._above_quiet_at:
             return True
         # A busy site has no quiet moment. For a new shape, a modest load or a timely page must do.
-        is_overtaken = self.had_room_at >= answer.began + answer.seconds / 2
-        is_overtaken &= answer.began >= self._piled_up_at
+        is_overtaken = self.room.had_worker_at >= answer.began + answer.seconds / 2
         had_room = answer.began >= self._above_modest_at or is_overtaken
         return is_open and had_room and self.shapes.is_learning(answer.kind)
+
+
+def _is_like(kind: Kind, other: Kind) -> bool:
+    return kind == other or kind.shape == other.shape != RARE_SHAPES
 
 
 def _spread(values: Sequence[float]) -> float:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from crawlfence.core.shapes import Kind, Usual
 from crawlfence.shield.evidence import HIGH_LOAD, Evidence, main_kind, seconds_by_kind
 from crawlfence.shield.messages import Outcome, Report, Sample
+from crawlfence.shield.timing import score
 
 _PROBES = 16
 """Answers that give a usual time. If they take long, fewer do."""
@@ -72,7 +73,7 @@ class Measurement:
         self._overtaking += sum(
             each.began >= self.began and each.kind == self._kind
             for each in answers
-            if (self._evidence.score(each) or 0) < 0
+            if self._lateness(each) < 0
         )
         # Some may never end. Once many later ones have, they hold up no one.
         if left <= self.load // 16 or self._overtaking >= _PROBES + left:
@@ -84,8 +85,8 @@ class Measurement:
     def _others_are_timely(self, now: float) -> bool:
         """Whether new pages are quick beside the slow requests, which are then not a load."""
         evidence = self._evidence
-        new = evidence.answers_since(self.began)
-        timely = [each for each in new if (evidence.score(each) or 0) < 0]
+        new = self._without_cached(evidence.answers_since(self.began), now)
+        timely = [each for each in new if self._lateness(each) < 0]
         if len(timely) < _WITNESSES or len(timely) < len(new) * 3 / 4:
             return False
         if self.load >= HIGH_LOAD:
@@ -104,7 +105,7 @@ class Measurement:
         """The finding, once the kinds that filled the origin have had enough probes."""
         pending = [each for each in self._evidence.running if each.began >= drained_at]
         is_early = now - drained_at < _PROBE_SECONDS
-        main = self._kinds_to_judge_by([*self._probes, *pending], is_early)
+        main = self._kinds_to_judge_by([*self._probes, *pending], is_early, now)
         enough = _PROBES if is_early else _FEWEST_PROBES * min(len(main), _PROBES // 4)
         if not main or len(_of(main, self._probes)) < enough:
             return None
@@ -112,20 +113,29 @@ class Measurement:
         latest = {each.kind: each.began for each in sorted(self._probes)}
         overtaken = [each for each in pending if each.began < latest.get(each.kind, 0)]
         probes = [*self._probes, *overtaken]
+        others = [each for each in self._loaded if each.kind not in main]
+        self._loaded = [*_of(main, self._loaded), *self._without_cached(others, now)]
         finding = self._compare(main, probes)
         self._renew_usual_times(main, probes, finding)
-        return finding._replace(useful_share=self._useful_share(finding))
+        return finding
 
-    def _useful_share(self, finding: Finding) -> float:
+    def _useful_share(self, slowdown: float) -> float:
         """Of all kinds together. Behind costly pages, a cheap one is slowed down far more."""
         rise = self._rise(sorted(self._loaded)[-_PROBES:]) or math.inf
-        return 1 / max(min(rise, finding.slowdown), 1)
+        return 1 / max(min(rise, slowdown), 1)
 
-    def _kinds_to_judge_by(self, probes: list[Sample], is_early: bool) -> set[Kind]:
+    def _kinds_to_judge_by(self, probes: list[Sample], is_early: bool, now: float) -> set[Kind]:
         """Those that filled the origin. If they have become rare, those that fill it now."""
         main = _main_kinds(self._loaded)
         goes_on = _of(main, probes) and (is_early or _share_of(main, probes) >= _OFTEN)
-        return main if goes_on else _main_kinds(probes)
+        return main if goes_on else _main_kinds(self._without_cached(probes, now))
+
+    def _without_cached(self, samples: Iterable[Sample], now: float) -> list[Sample]:
+        """A fleet could ask for such pages to make the origin look well."""
+        may_be_cached = self._evidence.room.may_be_cached
+        return [
+            each for each in samples if self._lateness(each) > 0 or not may_be_cached(each, now)
+        ]
 
     def _compare(self, main: set[Kind], probes: list[Sample]) -> Finding:
         shapes, of_main = self._evidence.shapes, _of(main, probes)
@@ -142,6 +152,7 @@ class Measurement:
             failed_under_load=failed,
             is_sure=(is_as_usual and not failed) or slowdown >= _BEYOND_CHANCE,
             times_rose=self._are_late(of_main),
+            useful_share=self._useful_share(slowdown),
         )
 
     def _renew_usual_times(self, main: set[Kind], probes: list[Sample], finding: Finding) -> None:
@@ -166,7 +177,10 @@ class Measurement:
         return seconds / fmean(expected) if seconds and expected else None
 
     def _are_late(self, samples: Iterable[Sample]) -> bool:
-        return sum(self._evidence.score(each) or 0 for each in samples) > 0
+        return sum(map(self._lateness, samples)) > 0
+
+    def _lateness(self, sample: Sample) -> float:
+        return score(sample, self._evidence.shapes) or 0.0
 
     def _take_as_usual(self, kind: Kind, samples: Sequence[Sample], may_fail: bool) -> None:
         shapes = self._evidence.shapes

@@ -27,6 +27,8 @@ class Sample(NamedTuple):
     """So far, if it is pending."""
     kind: Kind
     outcome: Outcome
+    may_be_idle: bool = False
+    """It may be a long poll or a slow upload, which costs the origin nothing."""
 
 
 class Report(NamedTuple):
@@ -44,7 +46,7 @@ class Report(NamedTuple):
     admitted: int
     """How many have left the queue for the origin."""
     parked: int
-    """How many have turned out to cost the origin nothing."""
+    """How many have turned out to cost the origin nothing, apart from expected polls."""
     templates_version: int | None
     """Of the scheduler's copy. None if it wants no newer one yet."""
     calm_visitors: Sequence[Traits] = ()
@@ -95,6 +97,12 @@ class Orders(NamedTuple):
     """Nothing will change while there are no requests."""
     had_room_at: float = 0.0
     """When the latest page began that was answered in its usual time."""
+    had_worker_at: float = 0.0
+    """The same, for a page that cannot have come from a cache."""
+    is_stated: bool = False
+    """The operator has chosen the limit."""
+    holds_up_pages: bool = False
+    """Pages are late, so a request that looks like a long poll may well be a costly one."""
     templates: Templates | None = None
     """If they have changed."""
     profile: Profile | None = None

@@ -15,7 +15,7 @@ from crawlfence.shield.likeness import MIN_HISTORY, Ranking, Traits
 from crawlfence.shield.messages import Orders, Outcome, Report, Sample, State
 from crawlfence.shield.parking import POLL_AFTER, Parking
 from crawlfence.shield.queue import LaneQueue, Line
-from crawlfence.shield.responses import gives_asset, has_failed
+from crawlfence.shield.responses import gives_asset, has_failed, is_html
 from crawlfence.shield.shares import Shares
 from crawlfence.shield.turn import ENDED, PARKED, REFUSED, RUNNING, WAITING, Turn
 
@@ -128,7 +128,7 @@ class Scheduler:
             turn.stage = stage
             return
         if turn.standing is not None:
-            self._parking.note_answer(turn, now)
+            self._parking.note_answer(turn, self.orders, now)
         if not self.room:
             self._fill(now)
 
@@ -142,8 +142,8 @@ class Scheduler:
         requests = (turn.request for turn in self._asked)
         report = Report(
             asked=[(each.method, each.target, each.client) for each in requests],
-            answers=[_answer_of(turn) for turn in self._answered if not _waited_for_client(turn)],
-            running=[_pending(turn, now) for turn in self.running],
+            answers=[_answer_of(turn) for turn in self._answered if self._is_own_time(turn)],
+            running=[self._pending(turn, now) for turn in self.running],
             waiting=self.queue.size,
             longest_wait=max((now - line.oldest.since for line in self.queue.lines()), default=0.0),
             arrived=self._at_once + self._joined,
@@ -176,7 +176,9 @@ class Scheduler:
         self.orders = orders
         if not orders.is_overloaded:
             self._not_overloaded_at = now
-        for turn in self._parking.choose(self._reported(), orders, now):
+        for turn, is_shown in self._parking.choose(self._reported(), orders, now):
+            # The site's own polls keep coming in a flood, and must not end its measurement.
+            self._parked += is_shown or turn in self._uncounted
             self._park(turn, now)
         self.queue.tick()
         self._fill(now)
@@ -213,6 +215,17 @@ class Scheduler:
     def _reported(self) -> list[Turn]:
         """The running turns, but for those that have begun at once since the report."""
         return [turn for turn in self.running if turn.standing is not None]
+
+    def _pending(self, turn: Turn, now: float) -> Sample:
+        # A client must not be able to make the origin look late.
+        seconds = 0.0 if turn.is_uploading else now - turn.since
+        may_be_idle = self._parking.may_be_idle(turn, now)
+        return Sample(turn.since, seconds, turn.kind, Outcome.PENDING, may_be_idle)
+
+    def _is_own_time(self, turn: Turn) -> bool:
+        """False if the origin waited: for a body that did not come, or for a poll's news."""
+        gave_up = turn.is_uploading and turn.response_head.startswith(b"HTTP/1.1 4")
+        return not gave_up and not self._parking.is_poll(turn)
 
     def _classify(self, turn: Turn, standing: Standing) -> None:
         turn.standing = standing
@@ -307,7 +320,6 @@ class Scheduler:
     def _park(self, turn: Turn, now: float) -> None:
         del self.running[turn]
         turn.stage, turn.was_parked = PARKED, True
-        self._parked += 1
         self._release(turn, now)
         if turn.abandon is not None:
             turn.abandon()
@@ -327,7 +339,7 @@ class Scheduler:
         # Polls are not a backlog. It takes a witness or a few seconds to tell.
         all_may_be_idle = all(self._parking.may_be_idle(turn, now) for turn in self.running)
         is_overloaded = self.orders.is_overloaded and not all_may_be_idle
-        is_settling = now - self._not_overloaded_at < SETTLES_WITHIN and self.orders.headroom > 0
+        is_settling = now - self._not_overloaded_at < SETTLES_WITHIN and not self.orders.is_stated
         for line in self.queue.lines():
             may_refuse = is_overloaded and not (is_settling and line.lane is Lane.KNOWN)
             while line.waiting and now - line.oldest.since >= _patience(line.oldest, may_refuse):
@@ -356,20 +368,9 @@ def _patience(turn: Turn, is_overloaded: bool) -> float:
     return CHALLENGE_AFTER if turn.standing.gets_challenge else turn.standing.lane.patience
 
 
-def _pending(turn: Turn, now: float) -> Sample:
-    # A client must not be able to make the origin look late.
-    seconds = 0.0 if turn.is_uploading else now - turn.since
-    return Sample(turn.since, seconds, turn.kind, Outcome.PENDING)
-
-
-def _waited_for_client(turn: Turn) -> bool:
-    """Whether the origin gave up on a body that did not come. That time was not its own."""
-    return turn.is_uploading and turn.response_head.startswith(b"HTTP/1.1 4")
-
-
 def _answer_of(turn: Turn) -> Sample:
     head = turn.response_head
     outcome = Outcome.ASSET if gives_asset(head) else Outcome.PAGE
-    return Sample(
-        turn.since, turn.seconds, turn.kind, Outcome.FAILED if has_failed(head) else outcome
-    )
+    outcome = Outcome.FAILED if has_failed(head) else outcome
+    may_be_idle = turn.may_be_long_poll and outcome is Outcome.PAGE and not is_html(head)
+    return Sample(turn.since, turn.seconds, turn.kind, outcome, may_be_idle)

@@ -68,7 +68,9 @@ def test_lists_gain_a_name_turn_to_junk_and_vanish(
     with RedisServer(tmp_path) as store:
         fence = start_fence(fork=False, workers=workers, store=store.url, **settings)
         wait_until(lambda: refused(fence) == {"Wombat", "Quokka"})
-        assert "would match browsers or apps, and are ignored: 'Chrome'" in fence.messages
+        # The workers may have the list before the supervisor, which writes the note.
+        note = "would match browsers or apps, and are ignored: 'Chrome'"
+        wait_until(lambda: note in fence.messages)
 
         everyone = {"Wombat", "Numbat", "Quokka", "Bilby"}
         publish(vendor, ["Wombat", "Numbat"], ["Quokka", "Bilby"])

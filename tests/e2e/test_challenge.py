@@ -11,7 +11,6 @@ from tests.support.agents import IMESSAGE
 from tests.support.browser import BROWSERS, CHROME, downloaded, launched, without_cookies
 from tests.support.challenge import PAGE_LOAD, cookie_header, cookies_in, link_in, solve
 from tests.support.fence import fetch
-from tests.support.firefox import Firefox
 from tests.support.front_proxies import SETTINGS, addresses, edited, front_proxy, recipe_text
 from tests.support.needs import program
 from tests.support.servers import wait_until
@@ -286,9 +285,7 @@ def test_a_download_holds_the_real_bytes(fence, site, new_page):
     assert fence.get("/a.zip", "Wget/1.21").body == b"PK real"
 
 
-def test_a_download_link_is_not_challenged(browser, fence, site, new_page):
-    if isinstance(browser, Firefox):
-        pytest.skip("Firefox sends the same headers for a link with `download` as for any link")
+def test_a_download_link_is_not_challenged(fence, site, new_page):
     site.pages |= {
         "/a.zip": b"PK real",
         "/": (200, '<a id="real" download href=/a.zip>a</a>', HTML),

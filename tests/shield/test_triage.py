@@ -8,10 +8,12 @@ from crawlfence.core.lanes import Lane
 from crawlfence.core.networks import parse_address
 from crawlfence.core.request import Request
 from tests.support.agents import BROWSER, CHATGPT_USER, FEED_READER, GOOGLEBOT, GPTBOT, IMESSAGE
+from tests.support.browser import CHROME
 from tests.support.challenge import PAGE_LOAD
 from tests.support.engine import HIDDEN, STRANGER, VENDOR
 
 ROBOTS = "User-agent: *\nDisallow: /diff\n"
+FIREFOX = BROWSER
 LOGIN = Credentials(login="user")
 OLD_BROWSER = {"Accept": "text/html", "Accept-Language": "en"}
 DOWNLOAD = {"Sec-Fetch-Mode": "navigate", "Sec-Fetch-Dest": "empty", "Accept-Language": "en"}
@@ -204,6 +206,26 @@ async def test_dropping_a_header_leads_to_one_shared_rate_in_the_spare_lane(fenc
     assert await action(bench, "/blame", method="POST", credentials=with_pass()) == "allow"
     assert await action(bench, "/blame", GOOGLEBOT, VENDOR) == "allow"
     assert await place(bench, "/blame", GOOGLEBOT, VENDOR) == SEARCH
+
+
+@pytest.mark.parametrize(
+    ("target", "agent", "referer", "first"),
+    [
+        ("/blame/a.tar.gz", FIREFOX, "http://a.test/", "allow"),
+        ("/blame/A.PDF?v=1", FIREFOX, "http://a.test/", "allow"),
+        ("/blame/a.png", FIREFOX, "http://a.test/", "allow"),
+        ("/blame/a?file=a.zip", FIREFOX, "http://a.test/", "challenge"),
+        ("/blame/a.zip", FIREFOX, "http://other.test/", "challenge"),
+        ("/blame/a.zip", CHROME, "http://a.test/", "challenge"),
+    ],
+)
+async def test_firefoxs_link_to_a_file_is_challenged_only_in_the_place_of_a_refusal(
+    fence, target, agent, referer, first
+):
+    bench = await fence(ROBOTS, CHALLENGE, shield={"unchallenged_rate": "1/hour"})
+    sent = PAGE_LOAD | {"Referer": referer}
+    actions = [await action(bench, target, agent, headers=sent) for _ in range(2)]
+    assert actions == [first, "challenge"]
 
 
 async def test_disallowed_paths_can_always_need_a_pass(fence):

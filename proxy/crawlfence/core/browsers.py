@@ -13,6 +13,10 @@ _puts_html_first = re.compile(
     r"text/html|(?:application/xml,)?(?:application/xhtml|\w+/vnd\.wap).{0,200}text/html"
 ).match
 _names_a_script = re.compile(r"[^?]*\.m?js(?:\?|\Z)").match
+_names_a_file = re.compile(
+    r"(?i)[^?]*\.(?:zip|t?gz|bz2|xz|zst|7z|tar|rar|iso|dmg|exe|msi|apk|deb|rpm|jar|whl"
+    r"|pdf|epub|csv|ics|txt|json|(?:doc|xls|ppt)x?|od[tsp]|mp[34]|ogg|flac|wav|webm)(?:\?|\Z)"
+).match
 _PAGE_DESTINATIONS = ("document", "iframe", "frame")
 # An istr is looked up without folding its case again.
 _FETCH_MODE, _FETCH_DESTINATION = istr("sec-fetch-mode"), istr("sec-fetch-dest")
@@ -78,6 +82,13 @@ def may_be_workers_page(request: Request) -> bool:
     """Whether a service worker may show the response as a page. It looks like any `fetch`."""
     is_fetch = request.method == "GET" and request.headers.get(_FETCH_DESTINATION) == "empty"
     return is_fetch and has_workers_referer(request) and not is_asset(request)
+
+
+def may_be_download(request: Request) -> bool:
+    """Whether it may come from a link with `download`. Firefox sends that like any other link."""
+    if "Gecko/" not in request.user_agent or not has_own_referer(request):
+        return False
+    return (bool(_names_a_file(request.target)) or is_asset(request)) and is_page_load(request)
 
 
 def has_workers_referer(request: Request) -> bool:

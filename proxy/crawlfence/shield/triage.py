@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from crawlfence.core.actions import RuleAction
-from crawlfence.core.browsers import claims_to_be_browser, is_page_load, may_be_workers_page
+from crawlfence.core.browsers import (
+    claims_to_be_browser,
+    is_page_load,
+    may_be_download,
+    may_be_workers_page,
+)
 from crawlfence.core.decision import Decision
 from crawlfence.core.lanes import Lane, Priority, Standing
 from crawlfence.core.networks import Address, is_ipv4, network_of
@@ -85,16 +90,18 @@ class Triage:
 
 
 def can_be_challenged(request: Request, decision: Decision) -> bool:
-    return _can_get_challenge(request, decision) and is_page_load(request)
+    is_page = is_page_load(request) and not may_be_download(request)
+    return is_page and _can_get_challenge(request, decision)
 
 
 def is_challenged_if_refused(request: Request, decision: Decision) -> bool:
-    """Whether the challenge replaces a refusal. A worker's visitor has no other way to a pass."""
+    """Whether the challenge replaces a refusal. If it is a page, a pass is its only way in."""
     shield = decision.site.shield
     gains_by_pass = decision.lacks_pass or (
         shield is not None and shield.challenge != "never" and not request.credentials.passes
     )
-    return gains_by_pass and may_be_workers_page(request) and _can_get_challenge(request, decision)
+    may_be_page = may_be_workers_page(request) or may_be_download(request)
+    return gains_by_pass and may_be_page and _can_get_challenge(request, decision)
 
 
 def _can_get_challenge(request: Request, decision: Decision) -> bool:

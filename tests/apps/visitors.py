@@ -85,6 +85,7 @@ class Visitors:
         else:
             time.sleep(1.2)
             self.load(urljoin(target, link_in(page)), ip)
+            self.load(target, ip)
 
     def _note(self, reason):
         if reason:

@@ -285,18 +285,31 @@ def test_a_service_worker_gains_no_cookie_by_the_challenge(world, new_page, targ
     assert "Strict" in unchallenged or "Strict" not in challenged
 
 
-@pytest.mark.parametrize("policy", ["unsafe-url", "", "no-referrer"])
-def test_the_ticket_is_in_no_referer(world, new_page, target, policy):
+def show_telling_page(world):
+    """Its markup sends its whole URL to everyone, whatever a header says."""
     images = f'<img src="/own.png"><img src="{world.stranger.url}/foreign.png">'
-    world.site.pages["/f"] = (200, PAGE + images, HTML | {"Referrer-Policy": policy})
-    page, url = new_page(script=False), world.fence.url + target
-    page.goto(url)
-    page.click("#link")
+    policy = '<meta name="referrer" content="unsafe-url">'
+    world.site.pages["/f"] = (200, policy + PAGE + images, HTML)
+
+
+def assert_no_one_saw_a_ticket(world, page, url):
     (foreign,) = wait_until(lambda: world.stranger.requests_for("/foreign.png"))
-    is_hidden = policy == "no-referrer"
-    assert "crawlfence_ticket" in page.url
-    assert foreign.headers["Referer"] == (None if is_hidden else f"{world.fence.url}/")
-    assert world.headers_for("/own.png")["Referer"] == (None if is_hidden else url)
+    assert foreign.headers["Referer"] == url
+    assert world.headers_for("/own.png")["Referer"] == url
+    assert not any(
+        "crawlfence_ticket" in f"{each.target}{each.headers}" for each in world.site.seen
+    )
+    assert page.url == url
+
+
+@pytest.mark.parametrize(("script", "cookies"), [(False, True), (False, False), (True, False)])
+def test_the_ticket_is_in_no_referer(world, new_page, target, script, cookies):
+    show_telling_page(world)
+    page, url = new_page(script, cookies), world.fence.url + target
+    world.follow_link(page, url)
+    if cookies:
+        page.click("#link")
+    assert_no_one_saw_a_ticket(world, page, url)
 
 
 @for_recipes(
@@ -307,20 +320,12 @@ def test_the_ticket_is_in_no_referer(world, new_page, target, policy):
 )
 @pytest.mark.parametrize("script", [True, False])
 def test_with_forward_auth_the_ticket_is_in_no_referer(world, new_page, target, recipe, script):
-    images = f'<img src="/own.png"><img src="{world.stranger.url}/foreign.png">'
-    policy = '<meta name="referrer" content="unsafe-url">'
-    world.site.pages["/f"] = (200, policy + PAGE + images, HTML)
+    show_telling_page(world)
     page, url = new_page(script, cookies=False), world.url_behind(recipe) + target
     world.follow_link(page, url)
     if not script:
         page.frame_locator("#frame").locator("#link").click()
-    (foreign,) = wait_until(lambda: world.stranger.requests_for("/foreign.png"))
-    assert foreign.headers["Referer"] == url
-    assert world.headers_for("/own.png")["Referer"] == url
-    assert not any(
-        "crawlfence_ticket" in f"{each.target}{each.headers}" for each in world.site.seen
-    )
-    assert page.url == url
+    assert_no_one_saw_a_ticket(world, page, url)
 
 
 @pytest.mark.parametrize("fragment", ["#end", ""])

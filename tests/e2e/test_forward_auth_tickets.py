@@ -5,20 +5,18 @@ from base64 import urlsafe_b64encode
 
 import pytest
 
-from crawlfence.shield.passes import RIPE_AFTER, ticket_link
-from crawlfence.shield.tokens import Signer
+from crawlfence.shield.passes import RIPE_AFTER
 from tests.support.challenge import PAGE_LOAD
 from tests.support.fence import Fence, fetch
 from tests.support.redis_server import RedisServer
-from tests.support.shield import ALWAYS
+from tests.support.shield import ALWAYS, TICKET_SECRET, with_ticket
 
-SECRET = "s" * 32
 READER = "203.0.113.9"
 SETTINGS = {
     "listen": "off",
     "forward_auth": {"listen": "127.0.0.1:0"},
     "origin": "http://127.0.0.1:9",
-    "shield": {"secrets": [SECRET]},
+    "shield": {"secrets": [TICKET_SECRET]},
     "traps": {"paths": ["/trap"]},
     "rules": [{"match": {"path": "/closed"}, "action": "deny"}, ALWAYS],
 }
@@ -29,11 +27,6 @@ def fence(tmp_path_factory):
     fence = Fence(tmp_path_factory.mktemp("fence"), **SETTINGS)
     yield fence
     fence.stop()
-
-
-def with_ticket(target, age=2 * RIPE_AFTER):
-    signer = Signer((SECRET.encode(),), "example.org")
-    return target.partition("?")[0] + ticket_link(signer, target, "", time.time() - age)
 
 
 def ask(fence, target, ip=READER, headers=()):

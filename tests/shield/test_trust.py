@@ -28,6 +28,8 @@ class Browser:
         headers["Sec-Fetch-Site"] = fetch_site
         reply = load(self.fence, target, cookies | self.jar, headers=headers)
         self.jar |= cookies_in(reply.headers.get_all("Set-Cookie"))
+        if reply.reason == "ticket":
+            return self.get(reply.headers["Location"][1:], fetch_site, cookies, **headers)
         return reply
 
     def is_challenged(self, target, fetch_site="cross-site", cookies=LAX, **headers):
@@ -98,6 +100,12 @@ def test_the_ticket_needs_no_cookie_of_ours(browser):
     seen = browser.comes_back(page, "/f" + link_in(page))
     assert seen["Sec-Fetch-Site"] == "same-site"
     assert seen["Cookie"] == "lax=1"
+
+
+def test_the_record_outlasts_the_tickets_redirect(browser):
+    page = browser.is_challenged("/f", "same-site")
+    seen = browser.comes_back(page, "/f" + link_in(page))
+    assert (seen["Sec-Fetch-Site"], seen["Cookie"]) == ("same-site", "lax=1")
 
 
 def test_the_ticket_gains_nothing_when_only_our_cookies_are_lost(browser):

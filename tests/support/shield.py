@@ -1,12 +1,16 @@
 """Ways to fill an origin, and to get past the challenge, in end-to-end tests."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+from crawlfence.shield.passes import RIPE_AFTER, ticket_link
+from crawlfence.shield.tokens import Signer
 from tests.support.challenge import PAGE_LOAD, cookie_header, solve
 from tests.support.servers import wait_until
 
 ALWAYS = {"match": {"path": "/"}, "action": "challenge"}
+TICKET_SECRET = "s" * 32
 HTML = {"Content-Type": "text/html; charset=utf-8"}
 
 
@@ -20,6 +24,12 @@ def earn_pass(fence, target="/", **options):
     reply = load(fence, target, **options)
     assert reply.reason == "challenge"
     return dict([solve(reply.body)])
+
+
+def with_ticket(target, age=2 * RIPE_AFTER):
+    """The link of a challenge on example.org."""
+    signer = Signer((TICKET_SECRET.encode(),), "example.org")
+    return target.partition("?")[0] + ticket_link(signer, target, "", time.time() - age)
 
 
 class Jam(ThreadPoolExecutor):

@@ -38,6 +38,7 @@ class Action(StrEnum):
 ALLOW: Final = Action.ALLOW
 DENY: Final = Action.DENY
 THROTTLE: Final = Action.THROTTLE
+CHALLENGE: Final = Action.CHALLENGE
 RULE_ASKS_ROBOTS: Final = RuleAction.ROBOTS
 RULE_DENIES: Final = RuleAction.DENY
 

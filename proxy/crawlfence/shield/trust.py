@@ -79,6 +79,24 @@ def of_returning(request: Request, cookies: passes.Cookies, in_ticket: str) -> T
     return reduce(_lower_of, records) if records else None
 
 
+def depends_on_ticket(request: Request) -> bool:
+    """Whether only its ticket says which cookies to hold back, since our record was lost."""
+    record, cookies = request.credentials.trust, ";".join(request.values_of("cookie"))
+    if record is None or not record.limits_cookies or request.is_forward_auth:
+        return False
+    return bool(cookies) and packed(record) not in cookies
+
+
+def lower_after_redirect(request: Request) -> None:
+    """For a browser without cookies, whose record was in the ticket that it has given up."""
+    # Our page hides the Referer if the ticket has a record.
+    has_no_trace = "cookie" not in request.headers and "referer" not in request.headers
+    if has_no_trace and _is_sent_as_own(request):
+        lowest = Trust(FetchSite.CROSS_SITE, (), passes.digest_of(request.target))
+        request.credentials = request.credentials._replace(trust=lowest)
+        lower_headers(request, lowest)
+
+
 def shorten_record(trust: Trust, scope: CookieScope, response_head: bytes) -> bytes:
     """The header lines that let a record run out, soon after the origin has answered."""
     if not (trust.limits_cookies and (trust.page or is_redirect(response_head))):

@@ -20,8 +20,10 @@ from crawlfence.core.pacing import VisitorGroup
 from crawlfence.core.policy import Site
 from crawlfence.core.request import Request, asks_for_robots_txt
 from crawlfence.core.robots.answer import UNREAD, TooManyHostsError
+from crawlfence.engine import Engine
 from crawlfence.shield.challenge import Tries, challenge_for
 from crawlfence.shield.passes import TICKET_LIFETIME
+from crawlfence.web import tickets
 from crawlfence.web.answers import ROBOTS_UNAVAILABLE, TDMREP, UNKNOWN_HOST, Answer, refusal
 from crawlfence.web.notices import gets_page, reference_for, refusal_page
 from crawlfence.web.origin.connection import OriginError
@@ -80,6 +82,14 @@ class Gate:
         self._fetch_robots = fetch_robots
         self._origin_has_tdmrep = origin_has_tdmrep
         self._retries = Retries()
+
+    async def decide_with_mark(
+        self, engine: Engine, request: Request, challenge: Decision
+    ) -> Decision:
+        """Only a request that would be challenged waits for the store to look for its mark."""
+        if challenge.refuses and await tickets.redeem_mark(engine, challenge.site, request):
+            return await engine.decide(request, full_groups=self.full_groups) or challenge
+        return challenge
 
     async def carry_out(self, request: Request, decision: Decision) -> Answer | None:
         """Does what a decision says. Returns our own response, or None to forward the request."""

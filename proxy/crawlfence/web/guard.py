@@ -76,6 +76,11 @@ class Guard:
             self._sample.append(turn)
         return True
 
+    def would_challenge(self, request: Request, decision: Decision) -> bool:
+        """In an overload."""
+        standing = self._current().engine.standing(request, decision, spend=False)
+        return standing.gets_challenge and not self.site.observe
+
     async def wait_for_turn(self, turn: Turn, batch: Batch) -> bool:
         """Returns whether the request may go to the origin.
 

@@ -1,7 +1,8 @@
 """The reverse proxy. Every request goes through the same phases, in this order:
 
 1. Read: make a request of the head. A malformed one ends here. One for an application that is
-   still starting waits here, so that no limit or measurement counts that time.
+   still starting waits here, so that no limit or measurement counts that time. One with
+   the challenge's ticket is redirected, and is decided when it comes back.
 2. Decide: ask the engine.
 3. Carry out: hold the request if it is early, or find our own answer.
 4. Take a turn: with the shield, wait while the origin is full, or be refused.
@@ -17,14 +18,17 @@ from time import monotonic
 
 from multidict import istr
 
+from crawlfence.core.actions import CHALLENGE
 from crawlfence.core.decision import Decision
 from crawlfence.core.metrics import Count, Metric
 from crawlfence.core.policy import Site
 from crawlfence.core.request import Request, is_well_formed
 from crawlfence.engine import Engine
 from crawlfence.limits import page_parts
+from crawlfence.shield.challenge import relative_url
 from crawlfence.shield.passes import MARK_IN_HEAD
 from crawlfence.telemetry.recorder import Recorder
+from crawlfence.web import tickets
 from crawlfence.web.answers import UNKNOWN_HOST, Answer, fault, with_terms
 from crawlfence.web.exchange import Exchange
 from crawlfence.web.gate import Gate, request_from
@@ -75,10 +79,15 @@ class Proxy:
             await self._start.wait()
             # From the beginning, since there may have been a reload.
             return await self.handle(client)
+        engine = snapshot.engine
+        if request.credentials.has_ticket and await tickets.trade_for_mark(engine, request):
+            return client.answer(tickets.redirect(relative_url(request.target)))
         # 2. Decide.
-        decision = await snapshot.engine.decide(request, full_groups=gate.full_groups)
+        decision = await engine.decide(request, full_groups=gate.full_groups)
         if decision is None:
             raise BadRequestError(UNKNOWN_HOST)
+        if decision.action is CHALLENGE:
+            decision = await gate.decide_with_mark(engine, request, decision)
         exchange, turn = Exchange(client), None
         try:
             # 3. Carry out.
@@ -88,6 +97,9 @@ class Proxy:
             if answer is None and guard and client.parser.expects_body and not guard.site.observe:
                 answer = await self._gather_body(client)
             if answer is None and guard:
+                is_overloaded = guard.scheduler.orders.is_overloaded
+                if is_overloaded and guard.would_challenge(request, decision):
+                    await tickets.redeem_mark(engine, decision.site, request)
                 turn = GuardedTurn(guard, request, decision)
                 if not guard.begin_at_once(turn):
                     answer = await self._wait_for_turn(turn, client)

@@ -84,6 +84,8 @@ def journeys(page, referer, query):
         [(target, referer, 429), (target, itself, 200), (target, itself, 200)],
         [(target, referer, 429), (target, itself, 429), (ticket, itself, 200)],
         [(target, referer, 429), (ticket, "-", 200)],
+        [(target, referer, 429), (ticket, "-", 303), (target, "-", 200)],
+        [(target, referer, 429), (target, itself, 429), (ticket, "-", 303), (target, "-", 200)],
         [(f"/old{query}", referer, 301), (page, referer, 200), (page, referer, 304)],
         [("/old", referer, 301), (target, referer, 429), (target, itself, 200), ("/b", "-", 200)],
         [(target, referer, 429), (target, itself, 301), ("/new", itself, 200)],

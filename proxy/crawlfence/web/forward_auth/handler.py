@@ -14,8 +14,9 @@ from crawlfence.engine import Engine
 from crawlfence.shield.challenge import relative_url
 from crawlfence.shield.passes import MARK_IN_HEAD
 from crawlfence.telemetry.recorder import Recorder
+from crawlfence.web import tickets
 from crawlfence.web.answers import TDMREP, UNKNOWN_HOST, Answer, fault, with_terms
-from crawlfence.web.forward_auth import questions, replies, tickets
+from crawlfence.web.forward_auth import questions, replies
 from crawlfence.web.gate import Gate, request_from
 from crawlfence.web.notices import reference_for
 from crawlfence.web.request_head import bot_headers
@@ -122,15 +123,10 @@ class ForwardAuth:
             self._recorder.record(log, request, decision, status, size, 0.0, reference)
 
     async def _decide(self, engine: Engine, request: Request) -> Decision | None:
-        """Only a request that would be challenged waits for the store to look for its mark."""
         decision = await engine.decide(request, full_groups=self._gate.full_groups)
-        if decision is None or not _is_challenge(decision):
-            return decision
-        held = await tickets.pass_for_mark(engine, decision.site, request)
-        if held is None:
-            return decision
-        request.credentials = request.credentials._replace(passes=(held,))
-        return await engine.decide(request, full_groups=self._gate.full_groups)
+        if decision is not None and _is_challenge(decision):
+            return await self._gate.decide_with_mark(engine, request, decision)
+        return decision
 
     def _tdmrep(self, head: Head) -> Answer:
         """Our own file, for a front end that cannot take it from the answer to its question."""
@@ -183,8 +179,7 @@ def _is_challenge(decision: Decision) -> bool:
 def _redirect_to_plain_url(endpoint: _Endpoint, request: Request) -> Answer:
     # Traefik would resolve a relative URL against our address. nginx does not tell us its port.
     whole_url = f"{request.scheme}://{request.authority}{request.target}"
-    url = whole_url if endpoint is _AUTH else relative_url(request.target)
-    return Answer(303, "ticket", b"", f"Location: {url}\r\n")
+    return tickets.redirect(whole_url if endpoint is _AUTH else relative_url(request.target))
 
 
 def _pass(endpoint: _Endpoint, decision: Decision) -> Answer:

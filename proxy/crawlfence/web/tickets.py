@@ -1,6 +1,6 @@
 """Takes the challenge's ticket out of the URL, before the site or its page can pass it on.
 
-Here we can change neither a request nor its response. So a ticket gets a redirect to the plain URL.
+A page's markup can overrule any `Referrer-Policy`. So a ticket gets a redirect to the plain URL.
 A browser without cookies brings nothing along that redirect, so we keep a mark for it in the store.
 The mark is a budget of one request: spending it sets the mark, until the budget is full again.
 """
@@ -16,6 +16,8 @@ from crawlfence.core.paths import readings
 from crawlfence.core.policy import Site
 from crawlfence.core.request import Request, host_of
 from crawlfence.engine import Engine
+from crawlfence.shield import trust
+from crawlfence.web.answers import Answer
 
 MARK_LIFETIME = 30.0
 _MARK = Limit("ticket", MARK_LIFETIME, 1, "rate_limit")
@@ -37,17 +39,28 @@ async def trade_for_mark(engine: Engine, request: Request) -> bool:
     return mark.admitted or ticket.age > MARK_LIFETIME - mark.wait
 
 
-async def pass_for_mark(engine: Engine, site: Site, request: Request) -> Pass | None:
-    """The pass of a visitor who has just shown a ticket for this URL."""
+def redirect(url: str) -> Answer:
+    return Answer(303, "ticket", b"", f"Location: {url}\r\n")
+
+
+async def redeem_mark(engine: Engine, site: Site, request: Request) -> bool:
+    """Gives the request a pass, if its visitor has just shown a ticket for this URL."""
     account = _account_of(engine, site, request)
     mark = await engine.store.charge([(account, _MARK)], 0, spend=False)
-    return None if mark.admitted else Pass(account.name, 0.0, by_script=False)
+    if mark.admitted:
+        return False
+    held = Pass(account.name, 0.0, by_script=False)
+    request.credentials = request.credentials._replace(passes=(held,))
+    trust.lower_after_redirect(request)
+    return True
 
 
 def _can_be_redirected(engine: Engine, request: Request) -> bool:
     target, traps = request.target, engine.policy.traps
     # Only the ticket shows that a visitor was led into a trap, and so must not be banned.
     if traps is not None and traps.contain(readings(target)):
+        return False
+    if trust.depends_on_ticket(request):
         return False
     fits = len(request.authority + target) <= _MAX_URL and target.isascii() and target.isprintable()
     return fits and request.can_get_page and is_page_load(request)
@@ -56,6 +69,8 @@ def _can_be_redirected(engine: Engine, request: Request) -> bool:
 def _account_of(engine: Engine, site: Site, request: Request) -> Account:
     # A visitor behind a pool of proxies may have another address at each request.
     network = 0 if engine.is_hidden(site, request) else network_of(request.client or 0)
-    visit = (host_of(request.authority), unquote(request.target), request.user_agent, network)
+    # With the cookies in it, no neighbour can leave a mark for a visitor who is logged in.
+    browser = (request.user_agent, *request.values_of("cookie"), network)
+    visit = (host_of(request.authority), unquote(request.target), browser)
     digest = sha256(ascii(visit).encode()).hexdigest()[:32]
     return Account(f"ticket|{digest}", "pass", provider_of(network))

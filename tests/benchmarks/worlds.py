@@ -1,10 +1,11 @@
 """The shield in worlds drawn at random, on a fake clock. `tests/shield/worlds.py` has the judge.
 
-python -m tests.benchmarks.worlds [--first SEED] [--worlds N] [--only floods|healthy]
+python -m tests.benchmarks.worlds [--first SEED] [--worlds N] [--only floods|healthy|rushes]
 """
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from statistics import mean
 
 from tests.shield.worlds import Flood, Healthy, judge_flood, judge_healthy
@@ -15,8 +16,8 @@ def flood_of(seed):
     return flood, judge_flood(flood)
 
 
-def healthy_of(seed):
-    healthy = Healthy.draw(seed)
+def healthy_of(seed, event=None):
+    healthy = Healthy.draw(seed, event)
     return healthy, judge_healthy(healthy)
 
 
@@ -29,11 +30,12 @@ def one_line(*records):
     )
 
 
-def show_healthy(judged):
+def show_healthy(sort, judged):
     for healthy, result in judged:
         if not result.is_unharmed:
             print(" ", one_line(healthy, result))
-    print(f"Healthy worlds unharmed: {mean(result.is_unharmed for _, result in judged):.1%}")
+    print(f"{sort} unharmed: {mean(result.is_unharmed for _, result in judged):.1%}")
+    print(f"{sort} with a refusal: {sum(result.refusals > 0 for _, result in judged)}")
 
 
 def show_floods(judged):
@@ -55,13 +57,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--first", type=int, default=10_000, help="the first seed")
     parser.add_argument("--worlds", type=int, default=500, help="of each sort")
-    parser.add_argument("--only", choices=["floods", "healthy"])
+    parser.add_argument("--only", choices=["floods", "healthy", "rushes"])
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.worlds)
     with ProcessPoolExecutor() as pool:
-        if options.only != "floods":
-            show_healthy(list(pool.map(healthy_of, seeds)))
-        if options.only != "healthy":
+        if options.only in (None, "healthy"):
+            show_healthy("Healthy worlds", list(pool.map(healthy_of, seeds)))
+        if options.only in (None, "rushes"):
+            show_healthy("Rushes", list(pool.map(healthy_of, seeds, repeat("rush"))))
+        if options.only in (None, "floods"):
             show_floods(list(pool.map(flood_of, seeds)))
 
 

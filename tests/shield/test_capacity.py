@@ -7,7 +7,7 @@ import random
 import pytest
 
 from crawlfence.core.shapes import Kind
-from crawlfence.shield.capacity import GRACE, OPEN_LIMIT
+from crawlfence.shield.capacity import GRACE, OPEN_LIMIT, RUSH_LASTS
 from crawlfence.shield.messages import Cause, State
 from tests.shield.simulation import (
     BAD_GATEWAY,
@@ -59,9 +59,46 @@ def test_worlds_that_are_hard_to_leave_unharmed(event, seed):
     assert judge_healthy(Healthy.draw(seed, event)).is_unharmed
 
 
-@pytest.mark.parametrize("seed", [120099, 130165, 141103, 143007])
+@pytest.mark.parametrize("seed", [120099, 130165, 141103, 143007, 162375])
 def test_an_origin_that_only_just_keeps_up_has_no_overload(seed):
     assert judge_healthy(Healthy.draw(seed)).refusals == 0
+
+
+@pytest.mark.parametrize("seed", [3, 9, 12, 32])
+def test_a_rush_that_ends_before_the_waits_are_long_has_no_overload(seed):
+    assert judge_healthy(Healthy.draw(seed, "rush")).refusals == 0
+
+
+def test_a_queue_that_a_measurement_held_back_does_not_overflow_the_origin():
+    assert judge_healthy(Healthy.draw(160196)).is_unharmed
+
+
+def busy_clients(clients, end):
+    """They keep four workers behind, but no one waits for more than `clients / 20` seconds."""
+    world = World(Workers, 4)
+    add_audience(world, end)
+
+    def ask():
+        if world.elapsed < end:
+            world.ask("flood", NEW, varied(world, 0.2, 0.2), "/diff", next=ask)
+
+    world.at(FLOOD_BEGINS, lambda: [ask() for _ in range(clients)])
+    return world
+
+
+def test_bearable_waits_become_an_overload_if_they_last():
+    world = busy_clients(200, end=300)
+    world.run(FLOOD_BEGINS + RUSH_LASTS)
+    assert world.refusals() == 0
+    world.run(FLOOD_BEGINS + RUSH_LASTS + 2 * GRACE)
+    assert world.capacity.is_overloaded
+
+
+def test_a_full_queue_is_an_overload_even_if_its_waits_are_bearable():
+    world = busy_clients(200, end=300)
+    world.schedulers[0].max_waiting = 150
+    world.run(FLOOD_BEGINS + RUSH_LASTS)
+    assert world.capacity.is_overloaded
 
 
 @pytest.mark.parametrize("seed", [100024, 100038, 100053, 100061, 100095])

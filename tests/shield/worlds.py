@@ -342,9 +342,11 @@ class Healthy(NamedTuple):
             case "polls" | "chat":
                 news_every = _between(draw, 1, 30) if self.event == "chat" else None
                 keep_polling(world, round(10 * 20**strength), end, draw, news_every)
-            case "crowd":
+            case "crowd" | "rush":
+                # A rush is more than the origin can serve, but it ends before the waits are long.
+                share = 0.5 + 0.35 * strength if self.event == "crowd" else 0.9 + 0.5 * strength
                 cost = _between(draw, 0.02, 1)
-                rate = (site.size - site.rate * site.cost) * (0.5 + 0.35 * strength) / cost
+                rate = (site.size - site.rate * site.cost) * share / cost
                 read = lambda: world.ask("crowd", NEW_PAGE, site.varied(draw, cost), "/news/1")  # noqa: E731
                 world.stream(min(rate, 300), site.begins, end, read)
             case "gallery":

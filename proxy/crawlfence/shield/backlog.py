@@ -13,6 +13,8 @@ _KEPT_PER_REPORT, _ENOUGH_REPORTS = 0.999, 200
 _LONG_WAIT = 3.0
 _BY_CHANCE, _TOO_LONG = 32, 15.0
 """A busy origin that keeps up may have so many waiting, for so many seconds."""
+_PATIENCE = 25.0
+"""Seconds of waiting that a visitor may still bear."""
 
 
 class Demand:
@@ -111,6 +113,12 @@ class Backlog:
             return True
         is_stuck = self.has_not_shrunk(_LONG) and self.has_not_shrunk(_SHORT)
         return is_stuck and longest_wait >= _LONG_WAIT
+
+    def is_unbearable(self, longest_wait: float) -> bool:
+        """Whether someone has waited too long, or one who comes now would."""
+        now, start = self._history[-1], self._ago(_LONG) or self._history[0]
+        can_be_served = (now.admitted - start.admitted) / (now.at - start.at) * _PATIENCE
+        return now.waiting > max(can_be_served, _BY_CHANCE) or longest_wait >= _PATIENCE
 
     def _ago(self, seconds: float) -> _Totals | None:
         moment = self._history[-1].at - seconds

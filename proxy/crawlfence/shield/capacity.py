@@ -7,7 +7,7 @@
 | full      | Adds slowly, and cuts sharply      | open, when no one has waited for a while;    |
 |           |                                    | measuring, if the usual times are in doubt   |
 
-Requests are refused only while it is full, and only once the backlog is not clearing.
+Requests are refused only while it is full, and the backlog is neither clearing nor bearable.
 """
 
 import math
@@ -31,6 +31,8 @@ GRACE = 20.0
 
 The origin may recover, or work off a burst.
 """
+RUSH_LASTS = 60.0
+"""Seconds for which the origin may stay behind, while the waits are bearable."""
 
 _BUSY = 6
 """Fewer requests than this at once are no flood, however late they are."""
@@ -69,6 +71,8 @@ class Capacity:
         self.shapes = shapes
         self.profile = profile
         self.is_overloaded = False
+        self._behind_since: float | None = None
+        """When the queue was found not to be clearing."""
         self._fixed = fixed
         self._workers = workers
         self._evidence = Evidence(shapes)
@@ -169,8 +173,9 @@ class Capacity:
             limit = min(self.limit, 2 * evidence.load) if is_calm else self.limit
             self._set_limit(max(limit, OPEN_LIMIT), now)
         elif has_room or (slowdown or math.inf) < _HAS_ROOM:
-            # Below its usual start, it lets out what a measurement has held back.
-            self._open_further(2 if self.limit >= OPEN_LIMIT else 1.5, now)
+            # What a measurement has held back must not overflow the origin's own queue.
+            is_letting_out = self.cause is Cause.NOT_LOAD and not may_be_polls
+            self._open_further(1.5 if is_letting_out or self.limit < OPEN_LIMIT else 2, now)
         elif slowdown is not None:
             self._open_further(_STEP, now)
 
@@ -270,18 +275,28 @@ class Capacity:
         cuts_are_in_vain = self._workers < self.limit < self._grown_to / 3
         must_refuse = self._has_met_limit and self._backlog.is_hopeless(evidence.longest_wait)
         # A small origin's limit swings widely, so a second measurement that agrees must settle it.
-        is_settled = self.is_overloaded or self._is_confirmed
+        is_settled = self._is_behind or self._is_confirmed
         is_proven = self._is_proven and (is_settled or self.limit > self._grown_to / 2)
         is_in_doubt = cuts_are_in_vain or (must_refuse and not is_proven)
         if is_in_doubt and not self._observes:
             self._measure(Cause.DOUBT, now, self._holds_known)
         elif must_refuse and now >= self._refuses_from:
-            self.is_overloaded = True
+            self._fall_behind(now)
+
+    def _fall_behind(self, now: float) -> None:
+        """A rush of visitors may end before their wait is too long. Then no one is refused."""
+        evidence = self._evidence
+        self._behind_since = self._behind_since or now
+        self.is_overloaded |= (
+            self._backlog.is_unbearable(evidence.longest_wait)
+            or evidence.has_full_queue
+            or now - self._behind_since >= RUSH_LASTS
+        )
 
     def _adjust(self, now: float) -> None:
         evidence, slowdown = self._evidence, self._slowdown()
         has_failures = evidence.failed_at > self._changed_at
-        has_room = evidence.has_room(now) and not (has_failures or self.is_overloaded)
+        has_room = evidence.has_room(now) and not (has_failures or self._is_behind)
         if has_room and slowdown is not None:
             slowdown /= _LENIENCY
         may_be_late = evidence.load > QUIET or has_failures
@@ -314,7 +329,7 @@ class Capacity:
     def _grow(self, now: float) -> None:
         # Quick pages answer for a new limit long before the costly ones have filled it.
         oldest = max((each.seconds for each in self._evidence.running), default=0.0)
-        if self.is_overloaded and now - self._changed_at < min(oldest, _LONGEST_STEP):
+        if self._is_behind and now - self._changed_at < min(oldest, _LONGEST_STEP):
             return
         limit = self.limit * (_STEP if self._has_met_limit else 1.5) + 0.5
         self._set_limit(min(limit, self._caution.highest_limit(now)), now)
@@ -330,9 +345,14 @@ class Capacity:
         if state is State.OPEN:
             self._caution = Caution()
             self.is_overloaded = self._holds_known = False
+            self._behind_since = None
 
     def _set_limit(self, limit: float, now: float) -> None:
         self.limit, self._changed_at = min(max(limit, 1), CEILING), now
+
+    @property
+    def _is_behind(self) -> bool:
+        return self._behind_since is not None
 
     @property
     def _is_fragile(self) -> bool:

@@ -64,6 +64,10 @@ class Evidence:
     def longest_wait(self) -> float:
         return max(each.longest_wait for each in self.reports.values())
 
+    @property
+    def has_full_queue(self) -> bool:
+        return any(each.has_full_queue for each in self.reports.values())
+
     def has_room(self, now: float) -> bool:
         """Whether the latest pages beside the main kind were timely."""
         return self.room.was_timely and self.room.had_room_at > now - LATELY

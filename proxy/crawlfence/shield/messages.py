@@ -54,6 +54,7 @@ class Report(NamedTuple):
     wants_profile: bool = False
     uploading: int = 0
     """How many of `running` have not sent their whole body."""
+    has_full_queue: bool = False
 
 
 class State(StrEnum):

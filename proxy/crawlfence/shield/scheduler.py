@@ -154,6 +154,7 @@ class Scheduler:
             calm_visitors=[self._traits_of(t) for t in self._calm if not t.decision.is_crawler],
             wants_profile=self._ranking is None and self.orders.state is not State.OPEN,
             uploading=sum(turn.is_uploading for turn in self.running),
+            has_full_queue=self.queue.size >= self.max_waiting,
         )
         self._calm, self._asked, self._answered = [], [], []
         self._at_once = self._joined = self._admitted = self._parked = 0

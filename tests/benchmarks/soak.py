@@ -4,6 +4,7 @@ import asyncio
 import os
 import tempfile
 from collections import Counter
+from hashlib import md5
 from pathlib import Path
 
 import uvloop
@@ -23,17 +24,19 @@ TOKENS = [bot.token for bot in load_catalog().bots]
 
 
 def visitor(number):
-    """Who sends it, and the request. Each comes from an address of its own."""
+    """Who sends it, and the request. Each has an address, a path and a query name of its own."""
     who = number * 7919 % DISTINCT
     agents = [f"{CHROME} Edg/{who}"] * 6 + [f"Made{who}Bot/1.0", f"{GOOGLEBOT} {who}"]
     agents += [f"{TOKENS[who // 10 % len(TOKENS)]}/1.{who}", f"Claude-User (claude-code/2.{who})"]
     is_person = who % 10 < 6
     kind = "people" if who % 10 < 4 else "scrapers" if is_person else "bots"
-    paths = ["/page", f"/search?q={number}"] + ([] if is_person else ["/private", "/trap/"])
-    paths = ["/gate"] if kind == "scrapers" else paths
+    word = md5(b"%d" % number).hexdigest()[:12]
+    folders = [f"/{word}", "/search"] + ([] if is_person else ["/private", "/trap"])
+    folders = ["/gate"] if kind == "scrapers" else folders
+    folder = folders[(who // 10 + number // DISTINCT) % len(folders)]
     host = f"{who}.example.org" if is_person or number // DISTINCT % 2 else "example.org"
     return kind, (
-        f"GET {paths[(who // 10 + number // DISTINCT) % len(paths)]} HTTP/1.1\r\nHost: {host}\r\n"
+        f"GET {folder}/{word}?{word}=1 HTTP/1.1\r\nHost: {host}\r\n"
         f"User-Agent: {agents[who % 10]}\r\nAccept: text/html\r\n"
         f"X-Forwarded-For: 2001:{number % 251:x}:{number >> 16:x}:{number & 0xFFFF:x}::1\r\n\r\n"
     ).encode()

@@ -132,6 +132,16 @@ def test_several_workers_do_not_overfill_a_tiny_origin_that_gives_502(seed):
     assert judge_flood(Flood.draw(seed)).known_served >= 0.97
 
 
+def test_a_measurement_compares_each_kind_of_request_with_its_own_probes():
+    """The readers pile up behind a fleet of many shapes, whose pages alone are slow when probed."""
+    flood = Flood.draw(150499)
+    assert percentile(flood.run().times("known", flood.settled_at), 90) < flood.cost
+
+
+def test_long_polls_do_not_raise_the_limit_that_a_measurement_finds():
+    assert judge_flood(Flood.draw(150418)).is_held
+
+
 def test_slow_assets_behind_pages_do_not_make_a_large_origin_look_small():
     assert judge_healthy(Healthy.draw(60489)).added < 10
 

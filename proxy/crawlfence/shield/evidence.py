@@ -128,6 +128,7 @@ class Evidence:
             self._add_answer(answer, is_main)
             # At the lowest limit, nothing quicker can be had.
             is_best_case = is_at_floor and (is_main or not answer.kind.is_known)
+            is_best_case &= answer.began >= self._above_modest_at
             if answer.outcome is not Outcome.FAILED:
                 is_quiet = is_best_case or self._met_no_queue(answer, is_open)
                 for kind in {answer.kind, own.kind}:
@@ -229,7 +230,9 @@ class Evidence:
         # A busy site has no quiet moment. For a new shape, a modest load or a timely page must do.
         is_overtaken = self.room.had_worker_at >= answer.began + answer.seconds / 2
         had_room = answer.began >= self._above_modest_at or is_overtaken
-        return is_open and had_room and self.shapes.is_learning(answer.kind)
+        # With no usual time at all, a fleet's requests would never stop the limit from growing.
+        needs_times = self.shapes.is_learning if is_open else self.shapes.is_new
+        return had_room and needs_times(answer.kind)
 
 
 def _is_like(kind: Kind, other: Kind) -> bool:

@@ -3,7 +3,6 @@
 A slow database looks the same as a flood. But only a flood's requests get quick when they are few.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean, median_low
@@ -37,7 +36,7 @@ class Finding(NamedTuple):
     times_rose: bool = False
     """Even the probes were late, so the usual times were wrong."""
     useful_share: float = 1.0
-    """How much of the time under load was work. The rest was spent waiting for other requests."""
+    """How much of the load was work. The rest waited for other requests, or for news."""
 
     @property
     def is_our_load(self) -> bool:
@@ -55,6 +54,7 @@ class Measurement:
         self.load = len(evidence.running)
         self._evidence = evidence
         self._kind = main_kind(evidence.running)
+        self._maybe_polls = [each for each in evidence.running if each.may_be_idle]
         self._loaded = evidence.answers_since(0)
         self._overtaking = self._parked = 0
         self._drained_at: float | None = None
@@ -119,10 +119,16 @@ class Measurement:
         self._renew_usual_times(main, probes, finding)
         return finding
 
-    def _useful_share(self, slowdown: float) -> float:
-        """Of all kinds together. Behind costly pages, a cheap one is slowed down far more."""
-        rise = self._rise(sorted(self._loaded)[-_PROBES:]) or math.inf
-        return 1 / max(min(rise, slowdown), 1)
+    def _useful_share(self, main: set[Kind], slowdown: float) -> float:
+        polls = sum(each.kind not in main for each in self._maybe_polls)
+        return (1 - polls / (self.load + 1)) / slowdown
+
+    def _slowdown_of_all(self, probes: list[Sample]) -> float | None:
+        """Of all kinds together. Each is compared with its own probes, or else its usual time."""
+        latest = sorted(self._loaded)[-_PROBES:]
+        quiet = {kind: _mean_seconds(samples) for kind, samples in _by_kind(probes).items()}
+        expected = [quiet.get(each.kind) or self._usual_seconds(each) for each in latest]
+        return _ratio(latest, expected)
 
     def _kinds_to_judge_by(self, probes: list[Sample], is_early: bool, now: float) -> set[Kind]:
         """Those that filled the origin. If they have become rare, those that fill it now."""
@@ -142,8 +148,10 @@ class Measurement:
         # The latest to begin met the most load. A newly learned shape had another name then.
         was_the_load = _share_of(main, self._loaded) >= _OFTEN
         loaded = sorted(_of(main, self._loaded) if was_the_load else self._loaded)[-_PROBES:]
-        quiet, busy = _mean_seconds(of_main), _mean_seconds(loaded)
-        slowdown = max(busy / quiet, 1.0) if busy and quiet else 1.0
+        slowdown = max(_ratio(loaded, [_mean_seconds(of_main)]) or 1.0, 1.0)
+        of_all = max(self._slowdown_of_all(probes) or slowdown, 1.0)
+        if not was_the_load:
+            slowdown = max(slowdown, of_all)
         rise = self._rise([each for each in of_main if not shapes.is_new(each.kind)])
         is_as_usual = rise is not None and rise < _OUR_LOAD_IF_SURE
         failed = _fails(sorted(self._loaded)[-_PROBES:]) and not _fails(self._probes)
@@ -152,7 +160,8 @@ class Measurement:
             failed_under_load=failed,
             is_sure=(is_as_usual and not failed) or slowdown >= _BEYOND_CHANCE,
             times_rose=self._are_late(of_main),
-            useful_share=self._useful_share(slowdown),
+            # Behind costly pages, a cheap one is slowed down far more than the whole.
+            useful_share=self._useful_share(main, min(slowdown, of_all)),
         )
 
     def _renew_usual_times(self, main: set[Kind], probes: list[Sample], finding: Finding) -> None:
@@ -171,10 +180,11 @@ class Measurement:
 
     def _rise(self, samples: Sequence[Sample]) -> float | None:
         """How many times their usual time they take."""
-        usuals = [self._evidence.shapes.usual(each.kind) for each in samples]
-        expected = [usual.seconds for usual in usuals if usual and usual.seconds]
-        seconds = _mean_seconds(samples)
-        return seconds / fmean(expected) if seconds and expected else None
+        return _ratio(samples, map(self._usual_seconds, samples))
+
+    def _usual_seconds(self, sample: Sample) -> float | None:
+        usual = self._evidence.shapes.usual(sample.kind)
+        return usual.seconds if usual else None
 
     def _are_late(self, samples: Iterable[Sample]) -> bool:
         return sum(map(self._lateness, samples)) > 0
@@ -229,6 +239,12 @@ def _mean_seconds(samples: Iterable[Sample]) -> float | None:
     worked_on = [each for each in samples if each.outcome is not Outcome.FAILED]
     answered = sum(each.outcome is not Outcome.PENDING for each in worked_on)
     return sum(each.seconds for each in worked_on) / answered if answered else None
+
+
+def _ratio(samples: Iterable[Sample], expected: Iterable[float | None]) -> float | None:
+    """Their mean time, over the mean of the expected times that are known."""
+    seconds, known = _mean_seconds(samples), list(filter(None, expected))
+    return seconds / fmean(known) if seconds and known else None
 
 
 def _fails(samples: Sequence[Sample]) -> bool:

@@ -88,7 +88,8 @@ class Visitors:
             self.load(target, ip)
 
     def _note(self, reason):
-        if reason:
+        # A ticket's redirect refuses no one.
+        if reason not in (None, "ticket"):
             self.refusals.append(reason)
 
 

@@ -64,7 +64,7 @@ def test_an_origin_that_only_just_keeps_up_has_no_overload(seed):
     assert judge_healthy(Healthy.draw(seed)).refusals == 0
 
 
-@pytest.mark.parametrize("seed", [3, 9, 12, 32])
+@pytest.mark.parametrize("seed", [3, 9, 12, 32, 170173, 170332])
 def test_a_rush_that_ends_before_the_waits_are_long_has_no_overload(seed):
     assert judge_healthy(Healthy.draw(seed, "rush")).refusals == 0
 

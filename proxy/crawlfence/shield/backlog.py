@@ -80,6 +80,8 @@ class Backlog:
         self.waited_at = -math.inf
         """When someone last waited."""
         self._history = deque([_Totals(math.inf, 0, 0, 0)])
+        self._best_pace = 0.0
+        """The most requests per second that were let out of the present queue."""
 
     def add(self, waiting: int, joined: int, admitted: int, now: float) -> None:
         history, last = self._history, self._history[-1]
@@ -88,8 +90,12 @@ class Backlog:
         history.append(_Totals(now, waiting, last.joined + joined, last.admitted + admitted))
         while len(history) > 1 and history[1].at <= now - _LONG:
             history.popleft()
-        if waiting:
-            self.waited_at = now
+        if not waiting:
+            self._best_pace = 0.0
+            return
+        self.waited_at = now
+        if start := self._ago(_SHORT):
+            self._best_pace = max(self._best_pace, _pace(start, history[-1]))
 
     def restart(self) -> None:
         """Forgets the past, in which another limit held."""
@@ -116,13 +122,17 @@ class Backlog:
 
     def is_unbearable(self, longest_wait: float) -> bool:
         """Whether someone has waited too long, or one who comes now would."""
-        now, start = self._history[-1], self._ago(_LONG) or self._history[0]
-        can_be_served = (now.admitted - start.admitted) / (now.at - start.at) * _PATIENCE
-        return now.waiting > max(can_be_served, _BY_CHANCE) or longest_wait >= _PATIENCE
+        # The present pace may be low only because our limit has just been cut.
+        bearable = max(self._best_pace * _PATIENCE, _BY_CHANCE)
+        return self._history[-1].waiting > bearable or longest_wait >= _PATIENCE
 
     def _ago(self, seconds: float) -> _Totals | None:
         moment = self._history[-1].at - seconds
         return next((each for each in reversed(self._history) if each.at <= moment), None)
+
+
+def _pace(before: _Totals, after: _Totals) -> float:
+    return (after.admitted - before.admitted) / (after.at - before.at)
 
 
 def _grew(before: _Totals, after: _Totals) -> bool:

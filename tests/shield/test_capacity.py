@@ -138,6 +138,11 @@ def test_a_measurement_compares_each_kind_of_request_with_its_own_probes():
     assert percentile(flood.run().times("known", flood.settled_at), 90) < flood.cost
 
 
+@pytest.mark.parametrize("seed", [180067, 180088])
+def test_a_measurement_does_not_begin_by_letting_in_a_fleet_of_known_addresses(seed):
+    assert judge_flood(Flood.draw(seed)).is_held
+
+
 def test_long_polls_do_not_raise_the_limit_that_a_measurement_finds():
     assert judge_flood(Flood.draw(150418)).is_held
 

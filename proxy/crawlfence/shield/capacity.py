@@ -229,7 +229,7 @@ class Capacity:
             return
         self._enter(State.MEASURING, cause, PROBE_LIMIT, now)
         self._measurement = Measurement(self._evidence, cause is Cause.DOUBT, now)
-        self._holds_known = holds_known
+        self._holds_known = holds_known or self._known_are_the_load()
 
     def _while_measuring(self, measurement: Measurement, report: Report, now: float) -> None:
         if not self._holds_known and self._known_are_the_load():

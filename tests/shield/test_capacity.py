@@ -64,6 +64,10 @@ def test_an_origin_that_only_just_keeps_up_has_no_overload(seed):
     assert judge_healthy(Healthy.draw(seed)).refusals == 0
 
 
+def test_a_slow_backend_does_not_starve_one_lane_into_an_overload():
+    assert judge_healthy(Healthy.draw(190071)).refusals == 0
+
+
 @pytest.mark.parametrize("seed", [3, 9, 12, 32, 170173, 170332])
 def test_a_rush_that_ends_before_the_waits_are_long_has_no_overload(seed):
     assert judge_healthy(Healthy.draw(seed, "rush")).refusals == 0

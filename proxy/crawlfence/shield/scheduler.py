@@ -30,6 +30,8 @@ _VISITORS_PER_TICK = 64
 _TEMPLATES_EVERY = 0.5
 """Seconds between copies. They change often on a new site, and a copy takes milliseconds."""
 _IN_ORDER, _IN_ORDER_FOR = (Lane.KNOWN, Lane.SEARCH), 10.0
+_STARVED_AFTER = 15.0
+"""Seconds of waiting that earn every second turn, until there is an overload."""
 _BUSY_VISITORS = {
     3: "a known visitor that has several requests open",
     9: "a known visitor that has many requests open",
@@ -65,6 +67,7 @@ class Scheduler:
         """They leave the limit to the others. Or else a fleet of many shapes would take it all."""
         self._ranking: Ranking | None = None
         """It exists while the origin is not open."""
+        self._is_turn_of_starved = False
         self._calm: list[Turn] = []
         self._asked: list[Turn] = []
         self._answered: list[Turn] = []
@@ -266,11 +269,19 @@ class Scheduler:
         known = queue.lanes[Lane.KNOWN]
         counted = len(self.running) - len(self._uncounted)
         if counted - len(self._in_headroom) < orders.limit:
-            return self._next_in_lane(queue.next_lane(orders.limit), now)
+            return self._starved(now) or self._next_in_lane(queue.next_lane(orders.limit), now)
         if known.waiting and known.running < orders.known_room:
             return self._next_in_lane(Lane.KNOWN, now)
         has_headroom = counted < orders.limit + orders.headroom or self._needs_witness(counted, now)
         return self._next_for_headroom(now) if has_headroom else None
+
+    def _starved(self, now: float) -> Turn | None:
+        """In a rush, one lane must not bear all the waiting. That would look like an overload."""
+        if self.orders.state is not State.FULL or self.orders.is_overloaded:
+            return None
+        self._is_turn_of_starved = not self._is_turn_of_starved
+        oldest = min((line.oldest for line in self.queue.lines()), key=lambda turn: turn.since)
+        return oldest if self._is_turn_of_starved and now - oldest.since > _STARVED_AFTER else None
 
     def _next_for_headroom(self, now: float) -> Turn | None:
         """One that looks like a usual visitor, or else one whose line hardly uses the origin."""

@@ -103,6 +103,11 @@ class Terminal:
         return self.process.returncode
 
 
+def obey_ctrl_c():
+    """A background job ignores SIGINT, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @contextmanager
 def in_a_terminal(fence, size=(24, 80)):
     screen, device = pty.openpty()
@@ -110,7 +115,8 @@ def in_a_terminal(fence, size=(24, 80)):
     inherited = {name: v for name, v in os.environ.items() if name not in ("COLUMNS", "LINES")}
     command = [*COMMAND, "top", "--admin", admin_of(fence)]
     streams = {"stdin": device, "stdout": device, "stderr": device}
-    with subprocess.Popen(command, env=inherited | {"TERM": "xterm"}, **streams) as process:
+    env = inherited | {"TERM": "xterm"}
+    with subprocess.Popen(command, env=env, preexec_fn=obey_ctrl_c, **streams) as process:
         os.close(device)
         try:
             terminal = Terminal(process, screen)

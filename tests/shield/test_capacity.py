@@ -105,6 +105,22 @@ def test_a_full_queue_is_an_overload_even_if_its_waits_are_bearable():
     assert world.capacity.is_overloaded
 
 
+@seeds
+@pytest.mark.parametrize("patience", [3, 10, 15])
+def test_a_fleet_cannot_put_off_the_overload_by_leaving_the_queue(patience, seed):
+    cost = 3
+    settled_at = FLOOD_BEGINS + 15 + 15 * cost
+    world = World(Workers, 4, seed)
+    add_audience(world, settled_at)
+
+    def ask():
+        world.ask("flood", NEW_PAGE, varied(world, cost, 0.2), "/diff", patience=patience)
+
+    world.stream(13, FLOOD_BEGINS, settled_at, ask)
+    world.run(settled_at)
+    assert world.capacity.is_overloaded
+
+
 @pytest.mark.parametrize("seed", [100024, 100038, 100053, 100061, 100095])
 def test_a_chats_polls_are_not_taken_for_a_flood(seed):
     assert judge_healthy(Healthy.draw(seed, "chat")).is_unharmed

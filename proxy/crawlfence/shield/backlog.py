@@ -82,6 +82,8 @@ class Backlog:
         self._history = deque([_Totals(math.inf, 0, 0, 0)])
         self._best_pace = 0.0
         """The most requests per second that were let out of the present queue."""
+        self._unserved = 0
+        """How many have joined the present queue, and still wait or have left it."""
 
     def add(self, waiting: int, joined: int, admitted: int, now: float) -> None:
         history, last = self._history, self._history[-1]
@@ -91,9 +93,10 @@ class Backlog:
         while len(history) > 1 and history[1].at <= now - _LONG:
             history.popleft()
         if not waiting:
-            self._best_pace = 0.0
+            self._best_pace, self._unserved = 0.0, 0
             return
         self.waited_at = now
+        self._unserved += joined - admitted
         if start := self._ago(_SHORT):
             self._best_pace = max(self._best_pace, _pace(start, history[-1]))
 
@@ -124,7 +127,8 @@ class Backlog:
         """Whether someone has waited too long, or one who comes now would."""
         # The present pace may be low only because our limit has just been cut.
         bearable = max(self._best_pace * _PATIENCE, _BY_CHANCE)
-        return self._history[-1].waiting > bearable or longest_wait >= _PATIENCE
+        # A queue is not bearable just because many give up.
+        return self._unserved > bearable or longest_wait >= _PATIENCE
 
     def _ago(self, seconds: float) -> _Totals | None:
         moment = self._history[-1].at - seconds

@@ -173,7 +173,12 @@ def test_the_sites_own_responses_pass_with_x_robots_tag_added(start, site):
 
 @for_recipes("traefik/forward-auth.yaml")
 def test_traefiks_extra_router_publishes_robots_txt(start):
-    uncommented = {f"    # {line}": f"    {line}" for line in ("robots:", "  rule:", "  service:")}
+    router = (
+        "    # robots:\n"
+        "    #   rule: Host(`example.org`) && Path(`/robots.txt`)\n"
+        "    #   service: crawlfence\n"
+    )
+    uncommented = {router: router.replace("# ", "")}
     rule = {"match": {"bot": "AcmeBot"}, "action": "deny"}
     front, _ = start(edits=uncommented, rules=[rule], robots={"publish": True})
     assert b"AcmeBot" in front.crawl("/robots.txt").body

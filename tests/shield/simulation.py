@@ -208,6 +208,8 @@ class World:
                 retry = lambda: self.ask(who, then, cost, path, visit=visit, **options)  # noqa: E731
                 self.after(0.2 if then is SOLVED else 2, retry if then else go_on)
 
+        if scheduler is None:
+            turn.stage = RUNNING
         if scheduler is None or scheduler.begin_at_once(turn):
             proceed()
             return

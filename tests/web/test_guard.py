@@ -136,3 +136,18 @@ async def test_a_small_body_is_read_although_the_requests_before_it_paused_readi
     driver.resume()
     driver.cancel()
     client.resume_reading.assert_called()
+
+
+async def test_a_client_may_leave_while_the_store_looks_for_its_mark(new_guard, monkeypatch):
+    guard = new_guard()
+    guard.scheduler.obey(Orders(limit=1, is_overloaded=True), 0.0)
+    turn = GuardedTurn(guard, Request("GET", "", "/", ""), Decision(guard.site))
+    never = asyncio.get_running_loop().create_future()
+    monkeypatch.setattr(guard_module.tickets, "redeem_mark", lambda *arguments: never)
+    assert not guard.begin_at_once(turn)
+    driver = Driver(guard.wait_for_turn(turn, Mock()), asyncio.get_running_loop())
+    driver.resume()
+    driver.cancel()
+    turn.end(Exchange(Mock()))
+    assert never.cancelled()
+    assert (guard.scheduler.running, guard.scheduler.queue.size) == ({}, 0)

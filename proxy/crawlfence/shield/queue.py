@@ -169,9 +169,10 @@ class LaneQueue:
 
         The queue must not be empty.
         """
-        lanes = reversed(self.lanes.items())
-        lowest = next(use for lane, use in lanes if use.waiting > lane.share * self.size)
-        return max(lowest.lines_in_use(), key=lambda line: len(line.waiting)).oldest
+        for lane, use in reversed(self.lanes.items()):
+            if use.waiting > lane.share * self.size:
+                break
+        return max(use.lines.values(), key=lambda line: len(line.waiting)).oldest
 
     def _search_must_yield(self, waiting: list[Lane], limit: int) -> bool:
         """Beyond their share, search crawlers wait behind people."""

@@ -83,6 +83,7 @@ class Scheduler:
         running = self.running
         if len(running) < self.room:
             running[turn] = None
+            turn.stage = RUNNING
             self._at_once += 1
             return True
         return False

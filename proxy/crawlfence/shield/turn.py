@@ -12,6 +12,8 @@ from crawlfence.core.shapes import Kind
 
 
 class Stage(Enum):
+    NEW = auto()
+    """The scheduler has not taken it yet."""
     WAITING = auto()
     RUNNING = auto()
     """It takes up one unit of the origin's capacity."""
@@ -22,7 +24,7 @@ class Stage(Enum):
 
 
 # Looking a member up on its class is slow in Python 3.11.
-WAITING, RUNNING, PARKED, REFUSED, ENDED = Stage
+NEW, WAITING, RUNNING, PARKED, REFUSED, ENDED = Stage
 
 
 class Turn:
@@ -47,7 +49,7 @@ class Turn:
     def __init__(self, request: Request, decision: Decision, now: float) -> None:
         self.request = request
         self.decision = decision
-        self.stage = RUNNING
+        self.stage = NEW
         self.since = now
         """When it began to wait, or to run."""
 

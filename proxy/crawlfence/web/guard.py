@@ -14,6 +14,7 @@ from crawlfence.core.metrics import Metric, Series
 from crawlfence.core.networks import Address
 from crawlfence.core.policy import Site
 from crawlfence.core.request import Request
+from crawlfence.engine import Engine
 from crawlfence.shield.capacity import PROBE_LIMIT
 from crawlfence.shield.messages import Orders, Report
 from crawlfence.shield.origins import OriginKey
@@ -22,6 +23,7 @@ from crawlfence.shield.triage import is_challenged_if_refused
 from crawlfence.shield.turn import REFUSED, WAITING, Turn
 from crawlfence.tasks import SharedTasks
 from crawlfence.telemetry.tally import Tally
+from crawlfence.web import tickets
 from crawlfence.web.batch import Batch
 from crawlfence.web.driver import Wakeup
 from crawlfence.web.snapshot import Snapshot
@@ -67,27 +69,25 @@ class Guard:
 
     def begin_at_once(self, turn: Turn) -> bool:
         """Begins the turn if there is room for everyone. If not, call `wait_for_turn`."""
-        if not self.clock.is_running:
-            self.clock.start()
         if not self.scheduler.begin_at_once(turn):
             return False
+        self._start_clock()
         self._admitted += 1
         if self._admitted <= MAX_SAMPLED:
             self._sample.append(turn)
         return True
-
-    def would_challenge(self, request: Request, decision: Decision) -> bool:
-        """In an overload."""
-        standing = self._current().engine.standing(request, decision, spend=False)
-        return standing.gets_challenge and not self.site.observe
 
     async def wait_for_turn(self, turn: Turn, batch: Batch) -> bool:
         """Returns whether the request may go to the origin.
 
         In observe mode it always may, at once. Its turn then waits without it.
         """
-        standing = self._current().engine.standing(turn.request, turn.decision, spend=True)
-        self.scheduler.enter(turn, standing, turn.since)
+        engine, request = self._current().engine, turn.request
+        standing = engine.standing(request, turn.decision, spend=True)
+        if standing.gets_challenge and await self._redeem_mark(engine, turn):
+            standing = engine.standing(request, turn.decision, spend=True)
+        self._start_clock()
+        self.scheduler.enter(turn, standing, monotonic())
         if turn.stage is not WAITING:
             self._conclude(turn, "admitted")
         elif self.site.observe:
@@ -104,9 +104,18 @@ class Guard:
 
     def resume(self, turn: Turn) -> None:
         """Has a parked turn wait for room again. The clock may have stopped meanwhile."""
+        self._start_clock()
+        self.scheduler.resume(turn, monotonic())
+
+    def _start_clock(self) -> None:
         if not self.clock.is_running:
             self.clock.start()
-        self.scheduler.resume(turn, monotonic())
+
+    async def _redeem_mark(self, engine: Engine, turn: Turn) -> bool:
+        """Only a request that may soon be challenged waits for the store to look for its mark."""
+        if self.site.observe or not self.scheduler.orders.is_overloaded:
+            return False
+        return await tickets.redeem_mark(engine, self.site, turn.request)
 
     def _conclude(self, turn: Turn, outcome: str) -> None:
         """Counts a turn whose wait is over, and changes its decision if it was refused."""

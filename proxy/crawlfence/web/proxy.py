@@ -97,9 +97,6 @@ class Proxy:
             if answer is None and guard and client.parser.expects_body and not guard.site.observe:
                 answer = await self._gather_body(client)
             if answer is None and guard:
-                is_overloaded = guard.scheduler.orders.is_overloaded
-                if is_overloaded and guard.would_challenge(request, decision):
-                    await tickets.redeem_mark(engine, decision.site, request)
                 turn = GuardedTurn(guard, request, decision)
                 if not guard.begin_at_once(turn):
                     answer = await self._wait_for_turn(turn, client)

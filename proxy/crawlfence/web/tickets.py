@@ -70,7 +70,8 @@ def _account_of(engine: Engine, site: Site, request: Request) -> Account:
     # A visitor behind a pool of proxies may have another address at each request.
     network = 0 if engine.is_hidden(site, request) else network_of(request.client or 0)
     # With the cookies in it, no neighbour can leave a mark for a visitor who is logged in.
-    browser = (request.user_agent, *request.values_of("cookie"), network)
-    visit = (host_of(request.authority), unquote(request.target), browser)
-    digest = sha256(ascii(visit).encode()).hexdigest()[:32]
+    browser = f"{request.user_agent}\n{';'.join(request.values_of('cookie'))}\n{network:x}"
+    # Only the target can hold a line end, and it comes last.
+    visit = f"{browser}\n{host_of(request.authority)}\n{unquote(request.target)}"
+    digest = sha256(visit.encode(errors="surrogatepass")).hexdigest()[:32]
     return Account(f"ticket|{digest}", "pass", provider_of(network))

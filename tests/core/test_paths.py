@@ -92,6 +92,19 @@ def test_readings_are_distinct_printable_paths_with_one_query(target):
     assert not re.search(r"//|(/|%2F|%5C)\.\.?(/|%2F|%5C|;|$)", found[-1].partition("?")[0])
 
 
+@pytest.mark.parametrize("form", ["/a{}b", "/a{}../b", "/a?b={}"])
+def test_no_escape_is_read_differently_on_the_quick_path(form):
+    for escape in (f"%{code:02{case}}" for code in range(256) for case in "Xx"):
+        target = form.format(escape)
+        # A fragment is dropped, but only on the slow path.
+        assert readings(target) == readings(f"{target}#"), target
+
+
+@pytest.mark.parametrize("delimiter", "/:@!&'()+,;=[]")
+def test_each_escaped_delimiter_in_a_path_has_a_decoding(delimiter):
+    assert decodings(f"/%C3%A9%{ord(delimiter):02X}b") == (f"/%C3%A9{delimiter}b",)
+
+
 @given(paths)
 def test_the_canonical_spelling_is_stable_and_keeps_the_bytes(path):
     spelt = canonical(path)

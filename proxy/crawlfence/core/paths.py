@@ -14,7 +14,11 @@ from urllib.parse import quote
 _UNRESERVED = string.ascii_letters + string.digits + "-._~"
 _RESERVED = "/?:@!&'()+,;=[]"
 
-_is_canonical = re.compile(f"/[{re.escape(_UNRESERVED + _RESERVED)}]*").fullmatch
+# An escaped slash or backslash can give a target another reading.
+_PLAIN_CODES = [f"{code:02X}" for code in range(128) if chr(code) not in _UNRESERVED + "/\\"]
+_PLAIN_ESCAPE = f"%(?:[89A-F][0-9A-F]|{'|'.join(_PLAIN_CODES)})"
+_PLAIN_TEXT = f"[{re.escape(_UNRESERVED + _RESERVED)}]*+"
+_is_plain = re.compile(f"/{_PLAIN_TEXT}(?:{_PLAIN_ESCAPE}{_PLAIN_TEXT})*").fullmatch
 # Passes over the upper-case escapes of non-ASCII bytes, of which some URLs consist.
 _ESCAPE_TO_REVIEW = re.compile("%(?:[2-7a-f][0-9A-Fa-f]|[0-9A-F][a-f])")
 _SURROGATE_THAT_IS_NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
@@ -24,6 +28,7 @@ _PARAMETERS = re.compile(";[^/]*")
 _PATH_ESCAPES = {quote(character, safe=""): character for character in "/:@!&'()+,;=[]"}
 _PATH_ESCAPES["%5C"] = "/"
 _QUERY_ESCAPES = {quote(character, safe=""): character for character in "/?:@!'(),;[]"}
+_may_have_escaped_delimiter = re.compile("%[2-5]").search
 _SLASHES = re.compile("//+")
 _SCHEME_AND_HOST = re.compile("(?:[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*)?")
 _ESCAPED_ASCII = re.compile("%(?:25)*([0-7][0-9a-f])")
@@ -33,7 +38,7 @@ _SEGMENT_NAME = re.compile(r"[/\\]([^/\\;?#\0]*)")
 
 def readings(target: str) -> tuple[str, ...]:
     """The distinct ways to read an origin-form target, from as sent to fully resolved."""
-    if _is_canonical(target) and "/." not in target and "//" not in target:
+    if _is_plain(target) and "/." not in target and "//" not in target:
         return (target,)
     sent = as_sent(target)
     path, mark, query = sent.partition("?")
@@ -50,7 +55,7 @@ def decodings(reading: str) -> tuple[str, ...]:
 
     Most servers take `/a%2Fb` for `/a/b`. Java servers also take `/a;x/b` for it.
     """
-    if "%" not in reading and ";" not in reading:
+    if ";" not in reading and not ("%" in reading and _may_have_escaped_delimiter(reading)):
         return ()
     path, mark, query = reading.partition("?")
     query = _unescaped(query, _QUERY_ESCAPES)

@@ -35,7 +35,7 @@ def companion_lines(
     """A Set-Cookie line for each session cookie that the response sets or clears."""
     for line in set_cookies(response_head):
         pair, *rest = line.decode(errors="surrogateescape").split(";")
-        ((name, (value,)),) = read_cookies(pair).items()
+        ((name, (value,)),) = read_cookies([pair]).items()
         if not names.match(name):
             continue
         attributes = {part.partition("=")[0].strip().lower(): part.strip() for part in rest}
@@ -52,13 +52,17 @@ def companion_lines(
         yield f"Set-Cookie: {_companion_of(name)}={token}{scope}{copied}; HttpOnly\r\n"
 
 
-def login_of(signer: Signer, names: TextPatterns, cookies: Cookies, now: float) -> str | None:
-    """A name for the login that these cookies prove, if they prove one."""
+def login_of(
+    signer: Signer, names: TextPatterns, pairs: list[str], ours: Cookies, now: float
+) -> str | None:
+    """A name for the login that a request's cookies prove, if they prove one."""
+    if not any(name.startswith(_PREFIX) for name in ours):
+        return None
+    theirs = read_cookies(pair for pair in pairs if names.match(pair.partition("=")[0].strip()))
     sessions = (
         (name, value, companion)
-        for name, values in cookies.items()
-        if names.match(name)
-        for companion in cookies.get(_companion_of(name), ())
+        for name, values in theirs.items()
+        for companion in ours.get(_companion_of(name), ())
         for value in values
     )
     for name, value, companion in islice(sessions, 2 * MAX_VALUES_TRIED):

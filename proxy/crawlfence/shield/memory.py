@@ -66,7 +66,9 @@ class ShieldMemory:
     def read_credentials(self, shield: ShieldPolicy, request: Request) -> None:
         """Sets the request's credentials, and undoes what the challenge's page did to it."""
         signer, now = self.signer(shield, request), self.clock()
-        cookies = read_cookies(";".join(request.values_of("cookie")))
+        pairs = ";".join(request.values_of("cookie")).split(";")
+        # A site may have dozens of its own.
+        cookies = read_cookies([pair for pair in pairs if passes.MARK in pair])
         found, unripe = passes.valid_passes(signer, cookies, now)
         sent_target, ticket_pass, trust_in_ticket = request.target, None, ""
         passes.drop_referers_ticket(request)
@@ -80,7 +82,7 @@ class ShieldMemory:
             trust.lower_headers(request, first_trust)
         names = shield.session_cookies
         request.credentials = Credentials(
-            login=login_of(signer, names, cookies, now) if names else None,
+            login=login_of(signer, names, pairs, cookies, now) if names else None,
             passes=tuple(found),
             unripe_pass=unripe,
             first_referer=trust.first_referer(request, cookies, first_trust),

@@ -9,7 +9,7 @@ import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Generic, TypeVar
 
 from msgspec import Struct, field
@@ -39,7 +39,7 @@ _Value = TypeVar("_Value")
 log = logging.getLogger(__name__)
 
 
-class _Arrival(Enum):
+class _Arrival(IntEnum):
     FORWARDED = auto()
     DIRECT = auto()
     DIRECT_BY_ADDRESS = auto()
@@ -67,16 +67,41 @@ class _Recent(Generic[_Value]):
     def get(self, key: Address) -> _Value | None:
         return self.current.get(key) or self.previous.get(key)
 
-    def counts(self) -> Counter[_Value]:
-        self._rotate_if_due()
-        return Counter((self.previous | self.current).values())
-
     def _rotate_if_due(self) -> None:
-        now = self._clock()
-        if len(self.current) >= self._size or now - self._began >= KEPT_FOR:
-            self.previous = self.current
-            self.current = {}
-            self._began = now
+        if len(self.current) >= self._size or self._clock() - self._began >= KEPT_FOR:
+            self._rotate()
+
+    def _rotate(self) -> None:
+        self.previous = self.current
+        self.current = {}
+        self._began = self._clock()
+
+
+class _Arrivals(_Recent[_Arrival]):
+    """How the first request of each recent network arrived.
+
+    It counts as they come, since any client can make us ask for the counts with one header.
+    """
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        super().__init__(clock, MAX_NETWORKS)
+        self._counts = Counter[_Arrival]()
+
+    def add(self, key: Address, value: _Arrival) -> _Arrival:
+        """For a network that is not in `current`."""
+        super().add(key, value)
+        self._counts[value] += 1
+        if key in self.previous:
+            self._counts[self.previous[key]] -= 1
+        return value
+
+    def counts(self) -> Counter[_Arrival]:
+        self._rotate_if_due()
+        return self._counts
+
+    def _rotate(self) -> None:
+        super()._rotate()
+        self._counts = Counter(self.previous.values())
 
 
 class _Sender(Struct):
@@ -91,8 +116,7 @@ class _Sender(Struct):
 
 class _SiteTraffic:
     def __init__(self, clock: Callable[[], float]) -> None:
-        self.networks = _Recent[_Arrival](clock, MAX_NETWORKS)
-        """How the first request of each arrived."""
+        self.networks = _Arrivals(clock)
         self.senders = _Recent[_Sender](clock, MAX_ADDRESSES)
         self.verified_at = -math.inf
         self.doubts = 0

@@ -26,6 +26,7 @@ _drop_referer = lines_named(["referer"]).sub
 _LOWERED = ("Referer", "Sec-Fetch-Site", "Sec-Fetch-User")
 _drop_lowered = lines_named(map(str.lower, _LOWERED)).sub
 _drop_cookies = lines_named(["cookie"]).sub
+_drop_our_cookies = re.compile(rb";\s*%b[^;]*" % MARK_IN_HEAD).sub
 _COOKIE_LINE = re.compile(rb"(?i)(\r\ncookie:)([^\r]*)")
 _has_ticket_in_referer = re.compile(rb"(?i)\r\nreferer:[^\r]*" + TICKET_PARAMETER.encode()).search
 _AS_SENT = ("utf-8", "surrogateescape")
@@ -102,8 +103,7 @@ def _within_trust(lines: bytes, request: Request, trust: Trust) -> bytes:
 
 
 def _foreign_cookies(line: re.Match[bytes]) -> bytes:
-    cookies = line[2].split(b";")
-    kept = b";".join(each for each in cookies if not each.lstrip().startswith(MARK_IN_HEAD))
+    kept = _drop_our_cookies(b"", b";" + line[2])[1:]
     return line[1] + kept if kept.strip() else b""
 
 

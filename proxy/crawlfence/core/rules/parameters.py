@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
@@ -43,11 +44,11 @@ def read_query(query: str) -> Parameters:
     return found
 
 
-def read_cookies(header: str) -> dict[str, set[str]]:
-    """The distinct values of each cookie, without quotes and decoded."""
+def read_cookies(pairs: Iterable[str]) -> dict[str, set[str]]:
+    """The distinct values of each cookie, without quotes and decoded. A pair is `name=value`."""
     found = defaultdict(set)
-    for part in header.split(";"):
-        name, _, value = part.partition("=")
+    for pair in pairs:
+        name, _, value = pair.partition("=")
         found[name.strip()].add(unquote(value.strip().strip('"')))
     return found
 

@@ -37,17 +37,22 @@ class TextPatterns:
         ]
         self._ignore_case = ignore_case
         self._whole_texts = frozenset(text for text in texts if "*" not in text)
-        # Most wildcards are at the end, and `startswith` is several times quicker than RE2.
-        prefixes = {text for text in texts if text and text.find("*") == len(text) - 1}
+        # Most wildcards are at one end, and comparing an end is several times quicker than RE2.
+        with_one_star = {text for text in texts if text.count("*") == 1}
+        prefixes = {text for text in with_one_star if text.endswith("*")}
+        suffixes = {text for text in with_one_star if text.startswith("*")}
         self._prefixes = tuple(text[:-1] for text in prefixes)
-        for text in set(texts) - self._whole_texts - prefixes:
+        self._suffixes = tuple(text[1:] for text in suffixes)
+        for text in set(texts) - self._whole_texts - prefixes - suffixes:
             body = ".*".join(map(re2.escape, text.split("*")))
             expressions.append(f"(?i)^{body}$" if ignore_case else f"^{body}$")
         self._regexes = _regex_set(expressions, _MAX_MEMORY) if expressions else None
 
     def match(self, text: str) -> bool:
         folded = text.lower() if self._ignore_case else text
-        if folded in self._whole_texts or folded.startswith(self._prefixes):
+        if folded in self._whole_texts:
+            return True
+        if folded.startswith(self._prefixes) or folded.endswith(self._suffixes):
             return True
         return self._regexes is not None and bool(self._regexes.matching(text))
 

@@ -133,6 +133,6 @@ class CookieHas(NamedValue):
         header = ";".join(request.values_of(_COOKIE))
         if self.name not in header:
             return False if header or request.shows(_COOKIE) else Doubt.UNKNOWN
-        visit.cookies = visit.cookies or read_cookies(header)
+        visit.cookies = visit.cookies or read_cookies(header.split(";"))
         values = visit.cookies.get(self.name, ())
         return self._answer(values, values)

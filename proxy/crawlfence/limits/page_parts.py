@@ -6,9 +6,10 @@ A client that got a page pays afterwards. Until that debt is over, all its reque
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from crawlfence.core.decision import Decision
-from crawlfence.core.pacing import ANY_WAIT, Budget, is_page_part
+from crawlfence.core.pacing import ANY_WAIT, Budget, Limit, is_page_part
 from crawlfence.core.request import Request
 from crawlfence.limits.store import Store
 
@@ -46,7 +47,12 @@ def settle(store: Store, decision: Decision, status: int, response_head: bytes) 
 
 def _debts(delays: Sequence[Budget]) -> list[Budget]:
     """A twin of each budget, which only pages in disguise are charged to."""
-    return [(account, limit._replace(name=f"{limit.name}:debt")) for account, limit in delays]
+    return [(account, _twin_of(limit)) for account, limit in delays]
+
+
+@lru_cache(maxsize=256)
+def _twin_of(limit: Limit) -> Limit:
+    return limit._replace(name=f"{limit.name}:debt")
 
 
 def _is_verified_search(decision: Decision) -> bool:

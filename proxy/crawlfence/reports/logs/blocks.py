@@ -15,7 +15,8 @@ from typing import NamedTuple, cast
 from crawlfence.errors import InputError
 from crawlfence.reports.logs.w3c import FIELDS_MARK
 
-BLOCK_BYTES = 1024 * 1024
+BLOCK_BYTES = 4 * 1024 * 1024
+"""The counts of each block are sent to the main process, so smaller ones are slower."""
 _CHUNK_BYTES = 256 * 1024
 MAX_BLOCK_BYTES = BLOCK_BYTES + _CHUNK_BYTES
 MAX_LINE = 64 * 1024

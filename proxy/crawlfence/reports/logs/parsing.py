@@ -92,15 +92,14 @@ def parse_block(
                 raise Unreadable(f"it is longer than {MAX_LINE // 1024} KiB")
             if entry := reader.read_plain(line) or reader.read(line):
                 entries.append(entry)
-            if entry is None or entry.referral:
-                count.skipped += 1
-            elif entry.count > 1:
-                count.unshown += entry.count - 1
         except Unreadable as problem:
             count.unreadable += 1
             if len(count.samples) < MAX_SAMPLES:
                 why = "it is binary or UTF-16, not UTF-8 text" if "\0" in line else str(problem)
                 count.samples.append(Sample(block.file, number, why, line[:_SAMPLE_LENGTH]))
+    counts = [entry.count for entry in entries if not entry.referral]
+    count.skipped = count.lines - count.unreadable - len(counts)
+    count.unshown = sum(counts) - len(counts)
     lacking = [entry for entry in entries if entry.lacks]
     count.lacking.update([lack for entry in lacking for lack in entry.lacks])
     count.longest_agents = longest_agents({e.agent for e in lacking if "agent_end" in e.lacks})

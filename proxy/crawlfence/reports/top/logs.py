@@ -42,7 +42,7 @@ class SampledLines(Counts):
 
 
 def top_of_logs(run: Run, config: Config) -> Top:
-    blocks = (run.files.size or 4 * BLOCK_BYTES) // BLOCK_BYTES + 1
+    blocks = (run.files.size or 0) // BLOCK_BYTES + 1
     per_block = max(MAX_SAMPLES // blocks, _MIN_PER_BLOCK)
     counts = run.count([config], partial(SampledLines, per_block))
     timelines = {site: timeline.samples for site, timeline in counts.timelines.items()}

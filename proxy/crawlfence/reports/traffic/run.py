@@ -55,7 +55,7 @@ class Run:
             lists, self.failed_lists = asyncio.run(current_lists(configs))
             pairs = zip(configs, lists, strict=True)
             configs = [config.with_latest_names(copies.get) for config, copies in pairs]
-            buffers = [mmap.mmap(-1, MAX_BLOCK_BYTES) for _ in range(3 * jobs)]
+            buffers = [mmap.mmap(-1, MAX_BLOCK_BYTES) for _ in range(2 * jobs)]
             worker = Worker(configs, lists, self.options, new_counts, Spool(file), buffers)
             # What is loaded stays, and what is counted has no cycles, so collecting is wasted work.
             gc.freeze()

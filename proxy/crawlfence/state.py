@@ -4,6 +4,7 @@ A write is all or nothing, and no fault here stops the proxy.
 """
 
 import logging
+import math
 import os
 import shutil
 import time
@@ -135,6 +136,13 @@ class StateFolder:
 
     def has(self, name: str) -> bool:
         return os.path.exists(self._file(name))
+
+    def age_of(self, name: str) -> float:
+        """Seconds since a record was written. It is infinite if there is none."""
+        try:
+            return time.time() - self._file(name).stat().st_mtime
+        except OSError:
+            return math.inf
 
     def write_if_room(self, name: str, record: dict[str, Any], room: int) -> bool:
         """Replaces a record, or adds it if its folder holds fewer than `room`."""

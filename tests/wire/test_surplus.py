@@ -1,10 +1,15 @@
 """An origin that sends more than its response. No visitor may get what was meant for another."""
 
+import os
+import shutil
 import threading
+import time
 from functools import partial
 
 import pytest
 
+from crawlfence.services.surplus_marks import KEPT_FOR
+from tests.support.redis_server import RedisServer
 from tests.support.servers import wait_until
 from tests.support.wire import OK, Peer, request, status_of
 
@@ -48,6 +53,44 @@ def test_a_surplus_on_an_idle_connection_is_reported_and_outlives_a_reload(fence
     wait_until(lambda: "origin_keep_alive: false" in fence.messages)
     assert fence.reload(limits={"drain_timeout": 2}).status == 200
     assert connections_for_three_requests(client, origin) == 3
+
+
+def keep(folder):
+    pass
+
+
+def make_old(folder):
+    (mark,) = folder.iterdir()
+    os.utime(mark, (0, time.time() - KEPT_FOR))
+
+
+@pytest.mark.parametrize(("change", "connections"), [(keep, 3), (make_old, 1), (shutil.rmtree, 1)])
+def test_a_recent_mark_outlives_a_restart(start_fence, fence, client, origin, change, connections):
+    origin.answer(OK + SECRET)
+    client.ask(request())
+    fence.stop()
+    change(fence.state / "surplus")
+    restarted = start_fence(origin=origin.url, state_dir=str(fence.state))
+    with Peer.to(restarted.port) as visitor:
+        assert connections_for_three_requests(visitor, origin) == connections
+
+
+def test_a_mark_that_is_deleted_before_the_stop_stays_deleted(fence, client, origin):
+    origin.answer(OK + SECRET)
+    client.ask(request())
+    wait_until(lambda: list(fence.state.glob("surplus/*.json")))
+    shutil.rmtree(fence.state / "surplus")
+    fence.stop()
+    assert not (fence.state / "surplus").exists()
+
+
+def test_all_workers_follow_the_one_that_saw_a_surplus(start_fence, origin, tmp_path):
+    with RedisServer(tmp_path) as store:
+        fence = start_fence(origin=origin.url, store=store.url, workers=2)
+        origin.answer(OK + SECRET)
+        assert fence.get().status == 200
+        wait_until(lambda: fence.metric("origin_sent_surplus", site="default") == 2)
+        fence.stop()
 
 
 @pytest.mark.parametrize("late", [SECRET + OK, b"junk" + OK, b"the end of a page\r\n\r\n" + OK])

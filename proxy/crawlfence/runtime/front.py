@@ -10,6 +10,7 @@ from crawlfence.admin.public_path import PublicPath
 from crawlfence.admin.server import AskAdmin
 from crawlfence.core.metrics import Metric, Series
 from crawlfence.runtime.sockets import Sockets
+from crawlfence.services.surplus_marks import SurplusMarks
 from crawlfence.services.wiring import Services
 from crawlfence.settings.loading import Config
 from crawlfence.settings.referrers import bundled_referrers
@@ -43,6 +44,7 @@ class LocalFront:
         self._services = services
         self._sockets = sockets
         self._tasks = SharedTasks()
+        self._surplus = SurplusMarks(services.state, lambda: services.snapshot.pools.values())
         self._log = LineWriter(1, shared=services.config.settings.workers > 1)
         count = services.tally.count
         self._recorder = recorder = Recorder(
@@ -86,12 +88,14 @@ class LocalFront:
                 "The limit on open files leaves room for %d connections; raise it for more.",
                 self._max_clients,
             )
+        await self._surplus.share()
         for name, listener in self._listeners.items():
             tls = self._services.config.tls if name == "listen" else None
             if tls is not None:
                 tls.sni_callback = self._use_current_certificate
             await listener.open(self._sockets[name], tls)
         self._tasks.repeat(self._begin_second, every=1)
+        self._tasks.repeat(self._surplus.share, every=1)
 
     def is_serving(self) -> bool:
         return True
@@ -117,6 +121,7 @@ class LocalFront:
         await asyncio.gather(*(listener.drain(seconds) for listener in self._listeners.values()))
         await self._guards.close()
         await self._tasks.close()
+        await self._surplus.share()
         self._recorder.catch_up()
         await asyncio.to_thread(self._log.close)
 

@@ -5,7 +5,9 @@ A list is untrusted. It adds names, and never changes a bot that we or the opera
 
 import re
 from collections.abc import Iterable, Set
+from itertools import filterfalse
 from typing import NamedTuple
+from unicodedata import combining, normalize
 
 from crawlfence.core.bots.bot import Bot, Purpose
 from crawlfence.core.bots.catalog import Catalog, Entry
@@ -53,7 +55,9 @@ def purpose_of(function: str) -> Purpose:
 
 def operator_of(text: str) -> str:
     """The name in `[Acme](https://acme.example)`, or in `Acme, a company that…`."""
-    name = _AFTER_OPERATOR.split(_LINK.sub(r"\1", text[:_MAX_TEXT]))[0].strip()
+    # A name must be ASCII. This turns full-width and accented letters into plain ones.
+    plain = "".join(filterfalse(combining, normalize("NFKD", text[:_MAX_TEXT])))
+    name = _AFTER_OPERATOR.split(_LINK.sub(r"\1", plain))[0].strip()
     return name if _OPERATOR.fullmatch(name) else "unknown"
 
 

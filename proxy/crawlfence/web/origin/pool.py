@@ -101,8 +101,8 @@ class OriginPool:
             return
         log.warning(
             "The origin %s sent bytes after the end of a response, so one visitor could get "
-            "another's. Each request gets a new connection until crawlfence restarts. Correct the "
-            "origin's Content-Length, or set `origin_keep_alive: false`.",
+            "another's. Each request gets a new connection. Set `origin_keep_alive: false`. Or "
+            "correct the origin's Content-Length, delete `surplus` in state_dir, and restart.",
             self.origin,
         )
         self.distrust()

@@ -1,6 +1,5 @@
 """Reads a chunked response body, and its trailers."""
 
-import re
 from collections.abc import Callable
 
 from httptools import HttpParserError, HttpResponseParser
@@ -9,7 +8,6 @@ from crawlfence.web.headers import HOP_BY_HOP, lines_named
 
 MAX_FRAMING_BYTES = 256 * 1024
 _CHUNKED_HEAD = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
-_SIZE_WITH_SPACES = re.compile(rb"(?:\A|\n)[0-9A-Fa-f]*+ ++\r?(?:\n|\Z)")
 _NOT_A_TRAILER = lines_named((*HOP_BY_HOP, "content-length", "transfer-encoding"))
 
 
@@ -20,21 +18,17 @@ class ChunkReader:
         self.trailers = b""
         self.has_ended = False
         self.is_sloppy = False
-        """The parser has forgiven something."""
+        """A chunk's size was followed by spaces."""
         self.has_surplus = False
         self._on_body = on_body
         self._framing_bytes = 0
-        self._parser: HttpResponseParser | None = HttpResponseParser(self)
-        self._parser.set_dangerous_leniencies(
-            lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
-        )
-        self._parser.feed_data(_CHUNKED_HEAD)
+        self._parser: HttpResponseParser | None = _new_parser(self, forgives_spaces=True)
+        # A parser skips the chunks' data, so a second one is quicker than a search for spaces.
+        self._strict_parser = _new_parser(None, forgives_spaces=False)
 
     def feed(self, data: bytes) -> None:
         """Raises HttpParserError."""
         assert self._parser is not None
-        if (b" \r\n" in data or data.endswith((b" ", b" \r"))) and _SIZE_WITH_SPACES.search(data):
-            self.is_sloppy = True
         self._framing_bytes += len(data)
         try:
             self._parser.feed_data(data)
@@ -42,6 +36,11 @@ class ChunkReader:
             if not self.has_ended:
                 raise
             self.has_surplus = True
+        if not (self.is_sloppy or self.has_surplus):
+            try:
+                self._strict_parser.feed_data(data)
+            except HttpParserError:
+                self.is_sloppy = True
         if self._framing_bytes > MAX_FRAMING_BYTES:
             raise HttpParserError(f"its trailers exceed {MAX_FRAMING_BYTES} bytes")
         if self.has_ended:
@@ -64,3 +63,12 @@ class ChunkReader:
 
     def on_message_complete(self) -> None:
         self.has_ended = True
+
+
+def _new_parser(reader: ChunkReader | None, *, forgives_spaces: bool) -> HttpResponseParser:
+    parser = HttpResponseParser(reader)
+    parser.set_dangerous_leniencies(
+        lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=forgives_spaces
+    )
+    parser.feed_data(_CHUNKED_HEAD)
+    return parser

@@ -20,6 +20,7 @@ from tests.benchmarks.rig import LOAD_CORE, origin
 
 PARTS = {
     "deployed": deployed.as_deployed,
+    "harder": deployed.harder_requests,
     "peers": requests.beside_peers,
     "work": requests.kinds_of_work,
     "rules": rules.cost_of_rules,

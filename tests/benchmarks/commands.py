@@ -33,6 +33,15 @@ def whole_commands(folder, origin_port, seconds):
     large.write_text(robots_txt(15_000))
     explain = "explain", "https://example.org/a", "-A", GOOGLEBOT, "--ip", "66.249.66.1", "--robots"
     agents = "".join(f"{CHROME if n % 2 else GOOGLEBOT} {n}\n" for n in range(100_000))
+    groups, config = folder / "groups.txt", folder / "commands.yaml"
+    groups.write_text("".join(f"User-agent: Bot{n}\nDisallow: /{n}\n" for n in range(13_000)))
+    config.write_text("origin: http://127.0.0.1:1\nrules: [{match: {ai: true}, action: deny}]")
+    robots = "robots", "-c", config, "--robots"
+
+    def sitemap(count):
+        urls = "".join(f"https://example.org/shop/page-{n}\n" for n in range(count))
+        return milliseconds("sitemap", "--robots", large, stdin=urls)
+
     rows = [
         [f"`serve`, until ready ({resident:.0f} MB resident)", median(starts)],
         ["`--help`", milliseconds("--help")],
@@ -42,5 +51,10 @@ def whole_commands(folder, origin_port, seconds):
         ["`identify`, 100,000 distinct strings", milliseconds("identify", "--json", stdin=agents)],
         ["`audit`, 20 rules", milliseconds("audit", small)],
         ["`audit`, 15,000 rules", milliseconds("audit", large)],
+        ["`robots`, 20 rules", milliseconds(*robots, small)],
+        ["`robots`, 15,000 rules", milliseconds(*robots, large)],
+        ["`robots`, 13,000 groups", milliseconds(*robots, groups)],
+        ["`sitemap`, 15,000 rules and 5,000 URLs", sitemap(5000)],
+        ["`sitemap`, 15,000 rules and 50,000 URLs", sitemap(50_000)],
     ]
     table("Commands", ["Command", "ms"], rows)

@@ -3,12 +3,15 @@
 import json
 import socket
 from contextlib import contextmanager
+from urllib.parse import quote
 
 from tests.benchmarks import peers
 from tests.benchmarks.requests import GOOGLE, PERSON, costs
 from tests.benchmarks.rig import Work, crawlfence, robots_txt, table
+from tests.support.challenge import cookie_header
 from tests.support.fence import app_settings
 from tests.support.servers import WebServer, address_list, wait_until
+from tests.support.shield import earn_pass
 
 ARTICLE, CLOSED = "/wiki/Article", "/private/Article"
 _NEW_PERSON = '"28.%d.%d.%d", sent / 65536 % 256, sent / 256 % 256, sent % 256'
@@ -28,7 +31,7 @@ end"""
     return work._replace(lua=script)
 
 
-def everything_on(folder, lists_url):
+def everything_on(folder):
     """What `init --app mediawiki` writes, with terms, lists of names and `admin.path`."""
     names = [f"Listed{number}Bot" for number in range(500)]
     listed = {name: {"operator": name, "function": "AI Data Scrapers"} for name in names}
@@ -41,7 +44,6 @@ def everything_on(folder, lists_url):
         "admin": {"listen": "127.0.0.1:0", "path": "/-/fence", "token": "a-token-for-benchmarks"},
         "catalog_lists": [str(folder / "robots.json")],
         "contact": "help@example.org",
-        "feeds": {"google-common": lists_url},
         "license": "https://example.org/license.xml",
         "robots": {"file": str(folder / "robots.txt")},
         "tdm_reservation": True,
@@ -53,7 +55,7 @@ def deployments(folder, origin_port):
     """Yields each row's proxy and work."""
     with WebServer() as vendor, socket.create_server(("127.0.0.1", 0)) as silent:
         vendor.pages["/list"] = _GOOGLES_LIST
-        settings = everything_on(folder, f"{vendor.url}/list")
+        settings = everything_on(folder) | {"feeds": {"google-common": f"{vendor.url}/list"}}
         # Its origin never answers, so the queue is full and each arrival pushes one request out.
         # Of 73 connections, one is at the origin and 40 wait. So 32 are busy, as in the other rows.
         full = settings | {
@@ -94,3 +96,30 @@ def as_deployed(folder, origin_port, seconds):
     columns = ["Work", "CPU µs", "Times Caddy", "All new: CPU µs", "Times Caddy"]
     lines = ([name, *figures(name, "same"), *figures(name, "new")] for name in rows)
     table("As deployed", columns, lines)
+
+
+def harder_requests(folder, origin_port, seconds):
+    """A browser's requests that need more work. Each has a new address, path and query."""
+    settings = everything_on(folder)
+    settings["rules"] += [{"match": {"path": "/gate"}, "action": "challenge"}]
+    with (
+        peers.caddy(folder, origin_port) as caddy,
+        crawlfence(folder, origin_port, **settings) as wiki,
+    ):
+        cookies = {f"_analytics{number}": f"1.2.{number:020}" for number in range(40)}
+        cookies |= earn_pass(wiki, "/gate", headers={"Host": "example.org"})
+        works = {
+            "A chunked response": Work("/chunked"),
+            "A title in Cyrillic": Work(quote("/wiki/Служба_поддержки")),
+            "A pass among 40 cookies": Work(ARTICLE, cookie_header(cookies)),
+            "A visit from a search engine": Work(ARTICLE, {"Referer": "https://www.google.com/"}),
+        }
+        proxies = {"Caddy": caddy, "crawlfence": (wiki.port, wiki.process.pid)}
+        cases = {
+            (name, proxy): (*running, all_new(work))
+            for name, work in works.items()
+            for proxy, running in proxies.items()
+        }
+        found = costs(folder, cases, seconds)
+    lines = ([name, *(found[name, proxy].cpu_us for proxy in proxies)] for name in works)
+    table("Harder requests, CPU µs", ["Work", *proxies], lines)

@@ -122,13 +122,17 @@ def nginx(folder, core, http):
 
 @contextmanager
 def origin(folder):
-    """Serves /page (10 kB) for any other path too, /large (1 MB) and /robots.txt."""
+    """Serves /page (10 kB) for any other path too, /large (1 MB) and /robots.txt.
+
+    Under /chunked, the page has no length.
+    """
     (folder / "page").write_bytes(os.urandom(5120).hex().encode())
     (folder / "large").write_bytes(os.urandom(1 << 20))
     # nginx answers a `return` before it has read the body, so uploads go through a second hop.
     server = f"""open_file_cache max=100; open_file_cache_valid 1s; server {{
         listen 127.0.0.1:PORT backlog=4096; root {folder};
         location / {{ try_files /page =404; }} location = /robots.txt {{ }}
+        location /chunked {{ ssi on; ssi_types *; try_files /page =404; }}
         location = /large {{ sendfile on; }}
         location = /upload {{ client_body_buffer_size 2m; proxy_pass_request_body off;
           proxy_set_header Content-Length ""; proxy_pass http://unix:{folder}/sink; }} }}

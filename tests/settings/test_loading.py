@@ -161,6 +161,25 @@ def test_flags_outrank_variables_which_outrank_the_file(load, monkeypatch):
     )
 
 
+@pytest.mark.parametrize(
+    ("authority", "name"),
+    [
+        ("a.test", "rest"),
+        ("x.a.test", "wide"),
+        ("B.a.test.:80", "wide"),
+        ("x.y.b.a.test", "narrow"),
+        ("c.b.a.test", "exact"),
+        ("xa.test", "rest"),
+    ],
+)
+def test_a_host_gets_the_site_that_names_it_most_closely(load, authority, name):
+    text = (
+        "origin: http://a:1\nsites: [{name: wide, hosts: '*.a.test'}, {name: rest},"
+        " {name: narrow, hosts: '*.b.a.test'}, {name: exact, hosts: c.b.a.test}]"
+    )
+    assert load(text).policy.site_for(authority).name == name
+
+
 def test_sites_inherit_from_the_top_level_and_aliases_work(load):
     text = (
         "origin: http://a:1\nrobots: {publish: yes}\nrules: [&r {name: top, rate: 1/s}]\nsites:\n"

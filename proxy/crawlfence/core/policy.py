@@ -131,8 +131,9 @@ class Policy:
             host = host_of(authority)
             if host in by_host:
                 return by_host[host]
-            for suffix, site in self._wildcards:
-                if host.endswith(suffix):
+            while "." in host:
+                host = host.partition(".")[2]
+                if site := by_host.get(f"*.{host}"):
                     return site
         return self._catch_all
 
@@ -154,11 +155,6 @@ class Policy:
     @cached_property
     def _by_host(self) -> dict[str, Site]:
         return {host: site for site in self.sites for host in site.hosts}
-
-    @cached_property
-    def _wildcards(self) -> list[tuple[str, Site]]:
-        found = [(host[1:], site) for host, site in self._by_host.items() if host[0] == "*"]
-        return sorted(found, key=lambda entry: -len(entry[0]))
 
     @cached_property
     def _catch_all(self) -> Site | None:

@@ -170,6 +170,7 @@ def test_flags_outrank_variables_which_outrank_the_file(load, monkeypatch):
         ("x.y.b.a.test", "narrow"),
         ("c.b.a.test", "exact"),
         ("xa.test", "rest"),
+        pytest.param("x." * 30_000 + "a.test", "wide", id="very long"),
     ],
 )
 def test_a_host_gets_the_site_that_names_it_most_closely(load, authority, name):

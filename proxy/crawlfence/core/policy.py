@@ -9,7 +9,7 @@ from crawlfence.core.address_book import AddressBook
 from crawlfence.core.bots.bot import Bot
 from crawlfence.core.bots.catalog import Catalog
 from crawlfence.core.pacing import Rate
-from crawlfence.core.request import host_of
+from crawlfence.core.request import MAX_AUTHORITY_LENGTH, host_of
 from crawlfence.core.robots.file import RobotsTxt
 from crawlfence.core.rules.book import RuleBook
 from crawlfence.core.rules.rule import Rule
@@ -131,6 +131,8 @@ class Policy:
             host = host_of(authority)
             if host in by_host:
                 return by_host[host]
+            # A log may have a host of any length, and only its end can match.
+            host = host[-MAX_AUTHORITY_LENGTH:]
             while "." in host:
                 host = host.partition(".")[2]
                 if site := by_host.get(f"*.{host}"):

@@ -9,7 +9,7 @@ from crawlfence.errors import InputError
 from crawlfence.reports.logs.blocks import BLOCK_BYTES, MAX_BLOCK_BYTES, LogFiles
 from crawlfence.reports.logs.parsing import parse_block
 
-TEXT = b"".join(b"line %d\n" % number for number in range(250_000))
+TEXT = b"".join(b"line %d\n" % number for number in range(BLOCK_BYTES // 5))
 
 
 def files_of(tmp_path, data):
@@ -45,10 +45,12 @@ def test_an_endless_line_is_one_unreadable_line(tmp_path):
 
 def test_w3c_fields_carry_over_from_block_to_block_and_no_client_can_set_them(tmp_path):
     header = b"#Fields: date time cs-uri-stem cs(User-Agent)\r\n"
-    files = files_of(tmp_path, header + b"2026-03-09 12:00:07 /a #Fields:x\r\n" * 70_000)
+    line = b"2026-03-09 12:00:07 /a #Fields:x\r\n"
+    count = BLOCK_BYTES // len(line) + 10_000
+    files = files_of(tmp_path, header + line * count)
     parsed = [parse_block(block)[0] for block in files.blocks()]
     assert len(parsed) > 1
-    assert sum(map(len, parsed)) == 70_000
+    assert sum(map(len, parsed)) == count
 
 
 def test_a_file_named_twice_is_read_once(tmp_path):

@@ -12,6 +12,7 @@ from html.parser import HTMLParser
 import pytest
 import yaml
 
+from crawlfence.reports.logs.blocks import BLOCK_BYTES
 from tests.support.agents import AHREFSBOT, BINGBOT, BROWSER, CLAUDEBOT, GOOGLEBOT, GPTBOT
 from tests.support.fence import crawlfence
 from tests.support.log_lines import GOOGLE, START, decision_line, line, pick
@@ -138,32 +139,35 @@ def test_what_a_crawler_loads_to_render_a_page_is_not_paced(report):
 
 
 def test_order_compression_and_jobs_change_nothing(tmp_path, write):
-    lines = [line(10 * n, BINGBOT, f"/{n % 9}") for n in range(6000)]
-    lines += [line(5 * n, path=f"/{n % 2}") for n in range(12_000)]
+    lines = [line(10 * n, BINGBOT, f"/{n % 9}") for n in range(20_000)]
+    lines += [line(5 * n, path=f"/{n % 2}") for n in range(40_000)]
+    assert sum(map(len, lines)) > 2 * BLOCK_BYTES
     lines.sort(key=lambda text: text.split()[3][1:3] + text.split()[3][-8:])
     options = ("--json", "--robots", write("robots.txt", ROBOTS))
-    (tmp_path / "old.gz").write_bytes(gzip.compress("".join(lines[:7000]).encode()))
+    (tmp_path / "old.gz").write_bytes(gzip.compress("".join(lines[:23_000]).encode()))
     reports = [
         crawlfence("replay", write("whole", lines), "--jobs", 1, *options),
-        crawlfence("replay", write("new", lines[7000:]), tmp_path / "old.gz", *options),
+        crawlfence("replay", write("new", lines[23_000:]), tmp_path / "old.gz", *options),
         crawlfence(
             "replay",
             "-",
             "--jobs",
             3,
             *options,
-            input="".join(random.Random(1).sample(lines, 18_000)),
+            input="".join(random.Random(1).sample(lines, len(lines))),
         ),
     ]
     first, *others = (json.loads(each.stdout) | {"files": None} for each in reports)
-    assert [pick(bot, "bot refused") for bot in first["bots"]] == [("GPTBot", 6000), ("bingbot", 0)]
+    refused = [pick(bot, "bot refused") for bot in first["bots"]]
+    assert refused == [("GPTBot", 20_000), ("bingbot", 0)]
     assert others == [first, first]
 
 
 def test_unreadable_lines_are_numbered_within_their_file(report):
-    found = report([line(0, BROWSER)] * 20_000 + ["bad\n"] * 30)
+    count = 2 * BLOCK_BYTES // len(line(0, BROWSER))
+    found = report([line(0, BROWSER)] * count + ["bad\n"] * 30)
     assert (found["unreadable"], len(found["unreadable_samples"])) == (30, 10)
-    assert found["unreadable_samples"][0]["line"] == 20_001
+    assert found["unreadable_samples"][0]["line"] == count + 1
 
 
 def test_a_deny_rule_does_not_hide_violations_and_observe_mode_shows_refusals(report):
@@ -304,9 +308,10 @@ def test_bots_share_a_clients_budget_whatever_the_jobs(report, jobs):
 def test_a_shared_budget_gives_one_report_over_many_blocks_whatever_the_jobs(report):
     rules = [{"match": {"purpose": "training"}, "per": "client", "rate": "30/hour"}]
     agents = (GPTBOT, CLAUDEBOT, "CCBot/2.0", "Bytespider", BROWSER)
-    lines = [line(n, agents[n % 5], ip=f"192.0.2.{n % 3}") for n in range(40_000)]
+    lines = [line(n, agents[n % 5], ip=f"192.0.2.{n % 3}") for n in range(80_000)]
+    assert sum(map(len, lines)) > 2 * BLOCK_BYTES
     first, *others = (report(lines, "--jobs", jobs, robots="", rules=rules) for jobs in (1, 2, 4))
-    assert 30_000 < first["total"]["refused"] < 32_000
+    assert 60_000 < first["total"]["refused"] < 64_000
     assert others == [first, first]
 
 

@@ -1,4 +1,4 @@
-"""`make soak`: a million varied requests and 100 reloads, in bounded memory and series."""
+"""`make soak`: two million varied requests and 100 reloads, in bounded memory and series."""
 
 import asyncio
 import os
@@ -18,7 +18,8 @@ from tests.support.agents import GOOGLEBOT
 from tests.support.servers import Resolver
 from tests.support.wire import Peer, memory_of
 
-REQUESTS, DISTINCT, RELOADS, CONNECTIONS = 1_000_000, 100_000, 100, 32
+# The bounded tables take over a million to fill.
+REQUESTS, DISTINCT, RELOADS, CONNECTIONS = 2_000_000, 100_000, 100, 32
 MAX_MEGABYTES, MAX_SECONDS = 200, 1800
 TOKENS = [bot.token for bot in load_catalog().bots]
 
@@ -101,7 +102,7 @@ def main(folder):
             ["To", "Status", "Count"],
             ([*key, n] for key, n in sorted(outcomes.items())),
         )
-        print(f"\nResident MB after each 100,000: {' '.join(f'{mb:.0f}' for mb in memory)}")
+        print(f"\nResident MB after each tenth: {' '.join(f'{mb:.0f}' for mb in memory)}")
         print(f"Peak {peak:.0f} MB; {len(samples):,} series; {reloads:.0f} reloads.")
         latency_beside_slow_clients(folder, port)
     assert [status for who, status in outcomes if who == "people"] == [200]

@@ -13,3 +13,8 @@ def test_a_star_stands_for_anything_wherever_it_is(patterns, text):
     assert TextPatterns(patterns).match(text) == any(fnmatchcase(text, each) for each in patterns)
     in_any_case = any(fnmatchcase(text.lower(), each.lower()) for each in patterns)
     assert TextPatterns(patterns, ignore_case=True).match(text) == in_any_case
+
+
+def test_an_ending_matches_in_every_letter_case():
+    """A server that turns a value into capitals reads the long s as an S."""
+    assert TextPatterns(["*list"], ignore_case=True).match("a-li\N{LATIN SMALL LETTER LONG S}t")

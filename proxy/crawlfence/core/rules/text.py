@@ -40,7 +40,8 @@ class TextPatterns:
         # Most wildcards are at one end, and comparing an end is several times quicker than RE2.
         with_one_star = {text for text in texts if text.count("*") == 1}
         prefixes = {text for text in with_one_star if text.endswith("*")}
-        suffixes = {text for text in with_one_star if text.startswith("*")}
+        # RE2 knows more letter cases than `lower` does.
+        suffixes = {text for text in with_one_star if text.startswith("*") and not ignore_case}
         self._prefixes = tuple(text[:-1] for text in prefixes)
         self._suffixes = tuple(text[1:] for text in suffixes)
         for text in set(texts) - self._whole_texts - prefixes - suffixes:
